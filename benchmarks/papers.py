@@ -24,10 +24,10 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 from microarray_ensembles import Dataset, reproduce_bosio, reproduce_dittman
-from microarray_ensembles.evaluation import bosio, dittman
 from microarray_ensembles.evaluation.folds import Fold
 from microarray_ensembles.evaluation.runner import Runner
 from microarray_ensembles.evaluation.study import plan_study
+from microarray_ensembles.papers import bosio, dittman
 from microarray_ensembles.workflows.sources import Source
 
 ENDPOINTS = {"maqc2_breast_D_pcr": "D", "maqc2_breast_E_er": "E"}

@@ -7,6 +7,7 @@ from typing import Any
 
 # Names load on first use, so that `--help` does not wait for pandas, nor `predict` for numba.
 _MODULES = {
+    "base.errors": ["InputError"],
     "data.dataset": ["Dataset"],
     "data.reading": ["read_expression"],
     "data.example": ["load_example"],
@@ -24,7 +25,7 @@ _MODULES = {
     "workflows.evaluate": ["evaluate"],
     "workflows.train": ["train"],
     "workflows.predict": ["predict"],
-    "workflows.reproduce": ["reproduce_bosio", "reproduce_dittman"],
+    "papers.reproduce": ["reproduce_bosio", "reproduce_dittman"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)

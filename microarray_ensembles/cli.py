@@ -22,6 +22,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 import microarray_ensembles as me
+from .base.errors import InputError
 
 # %% ../nbs/cli.ipynb #0c3ae2ac
 _READING: dict[str, tuple[Any, str, str]] = {
@@ -95,7 +96,7 @@ def _command(name: str, options: dict[str, tuple[Any, str, str]]) -> Callable:
 # %% ../nbs/cli.ipynb #35940de7
 def _pairs(option: str, texts: list[str]) -> list[tuple[str, str]]:
     if bad := [text for text in texts if "=" not in text]:
-        raise ValueError(f"--{option} takes {_READING[option][1]}, not '{bad[0]}'.")
+        raise InputError(f"--{option} takes {_READING[option][1]}, not '{bad[0]}'.")
     return [(text.partition("=")[0].strip(), text.partition("=")[2].strip()) for text in texts]
 
 
@@ -133,17 +134,17 @@ def _check_out(out: Path | None, mark: bytes | None = None) -> None:
     is_folder = mark is None
     if out.exists() and out.is_dir() != is_folder:
         wanted = "folder" if is_folder else "file"
-        raise ValueError(f"--out must name a {wanted}, and '{out}' is not one.")
+        raise InputError(f"--out must name a {wanted}, and '{out}' is not one.")
     if mark and out.is_file() and out.stat().st_size:
         with out.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
             if mark not in content[:100] + content[-200:]:
-                raise ValueError(
+                raise InputError(
                     f"--out would overwrite '{out}', which this command did not write. Choose "
                     "another name, or delete that file."
                 )
     nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
     if not os.access(nearest, os.W_OK) or (nearest != out and not nearest.is_dir()):
-        raise ValueError(f"Cannot write in '{nearest}'. Choose another place with --out.")
+        raise InputError(f"Cannot write in '{nearest}'. Choose another place with --out.")
 
 
 def _evaluate(data: Any, out: Path | None, as_json: bool, **given: Any) -> None:
@@ -261,7 +262,7 @@ def _reproduce(
 ) -> None:
     """Rerun a paper's experiments, on its data or on yours."""
     if paper.lower() not in ("bosio", "dittman"):
-        raise ValueError(f"The paper must be bosio or dittman, not '{paper}'.")
+        raise InputError(f"The paper must be bosio or dittman, not '{paper}'.")
     out = out or Path(f"{paper.lower()}-report")
     _check_out(out)
     options = _study_options(given)
@@ -272,7 +273,10 @@ def _reproduce(
 
 # %% ../nbs/cli.ipynb #3e81d369
 def main() -> None:
-    """Run the command line. A mistake in the input gives one message and exit status 2."""
+    """Run the command line. A mistake in the input gives one message and exit status 2.
+
+    Any other exception is our bug, and keeps its traceback.
+    """
     # Imports make objects by the hundred thousand and little garbage, so collect it less often.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
@@ -280,7 +284,7 @@ def main() -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
-    except (ValueError, OSError) as error:
+    except (InputError, OSError) as error:
         if isinstance(error, OSError) and error.filename:
             _say(f"Error: {error.strerror}: '{error.filename}'. Check the name and the folder.")
         else:

@@ -155,10 +155,10 @@ def test_a_failed_report_keeps_the_earlier_result(tmp_path, monkeypatch):
     later = evaluate(*study(seed=1), methods="lasso", **QUICK)
     write_text = type(tmp_path).write_text
 
-    def disk_fills(path, *args, **kwargs):
-        if path.name.endswith("signature.csv"):
+    def disk_fills(path, text, **kwargs):
+        if text.startswith("gene,"):
             raise OSError("No space left on device")
-        return write_text(path, *args, **kwargs)
+        return write_text(path, text, **kwargs)
 
     monkeypatch.setattr(type(tmp_path), "write_text", disk_fills)
     with pytest.raises(OSError, match="No space"):

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from microarray_ensembles import Dataset, evaluate, reproduce_bosio, reproduce_dittman
-from microarray_ensembles.workflows.maqc import load_maqc
+from microarray_ensembles.papers.maqc import load_maqc
 from microarray_ensembles.workflows.sources import load_sources
 
 QUIET = {"n_jobs": 1, "progress": False}
@@ -231,7 +231,7 @@ def test_workers_give_the_same_result():
 
 
 def test_an_unusable_folder_is_refused_before_any_fit(tmp_path, monkeypatch):
-    monkeypatch.delattr("microarray_ensembles.evaluation.dittman.run_dittman")
+    monkeypatch.delattr("microarray_ensembles.papers.dittman.run_dittman")
     (tmp_path / "taken").touch()
     with pytest.raises(OSError, match="is a file"):
         reproduce_dittman(small_study(6), out=tmp_path / "taken")

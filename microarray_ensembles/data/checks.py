@@ -14,13 +14,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..base.phrases import counted, quoted
 from microarray_ensembles.data.dataset import (
     SAMPLE_ID,
     Dataset,
     as_dataset,
-    counted,
     extract,
-    listing,
     name_key,
     shared_part,
 )
@@ -119,7 +118,7 @@ def _array_problems(data: Dataset, groups: pd.Series | None) -> Iterator[str]:
         (_other_scale(sample), "Outlying, on another scale than the other arrays"),
     ]:
         if flagged.any():
-            yield f"{fault}: {listing(ids[flagged])}. Check them, and leave out any that failed."
+            yield f"{fault}: {quoted(ids[flagged])}. Check them, and leave out any that failed."
 
 
 def _duplicate_problems(
@@ -133,7 +132,7 @@ def _duplicate_problems(
             advice = "They share a group, but count more than once. Keep one."
         else:
             advice = "Keep one: a copy counts twice, and flatters any test on its twin."
-        yield f"Duplicated array: {listing(data.X.index[members])} are all but equal. {advice}"
+        yield f"Duplicated array: {quoted(data.X.index[members])} are all but equal. {advice}"
     if len(sets) > 5:
         yield f"Duplicated arrays: {counted(len(sets) - 5, 'more set')} of copies."
 
@@ -195,7 +194,7 @@ def _class_problems(data: Dataset, y: pd.Series) -> Iterator[str]:
     counts = y.value_counts()
     if len(tiny := counts[counts < SMALLEST_CLASS]):
         yield (
-            f"Tiny classes, with fewer than {SMALLEST_CLASS} samples: {listing(tiny.index)}. No "
+            f"Tiny classes, with fewer than {SMALLEST_CLASS} samples: {quoted(tiny.index)}. No "
             "method can be judged on so few. Leave them out (--classes) or merge them (--rename)."
         )
     for name in data.samples.columns:
@@ -256,7 +255,7 @@ def _patient_problems(data: Dataset, groups: pd.Series | None) -> Iterator[str]:
     example = data.column(suggestion[0])[patients == sizes.index[0]].unique()
     yield (
         f"Repeated patients: {counted((sizes > 1).sum(), 'patient')} in '{suggestion[0]}' seem to "
-        f"have several samples (such as {listing(example, 3)}). Folds that split a patient "
+        f"have several samples (such as {quoted(example, 3)}). Folds that split a patient "
         f"mislead. Keep them together with {shlex.join(group_options(*suggestion))}"
     )
 

@@ -20,10 +20,11 @@ import requests
 from rich.console import Console
 from rich.progress import DownloadColumn, Progress
 
+from ..base.errors import InputError, about
+from ..base.files import atomic_path
 from .dataset import Dataset
-from .geo import choose_platform, read_series_matrix, read_soft
-from .output import atomic_path
-from .text import about, check_bytes, read_lines, read_start
+from .formats.geo import choose_platform, read_series_matrix, read_soft
+from .text import check_bytes, read_lines, read_start
 
 # %% ../../nbs/data/09_download.ipynb #fb424e16
 TIMEOUT_SECONDS = 30
@@ -90,7 +91,7 @@ def _with_retries(attempt: Callable[[], _Result], accession: str) -> _Result:
         except requests.HTTPError as error:
             status = getattr(error.response, "status_code", None)
             if status == 404:
-                raise ValueError(
+                raise InputError(
                     f"GEO has no expression table for {accession} at {folder}. "
                     "Check the accession, and that the study is public."
                 ) from None
@@ -165,7 +166,7 @@ def read_accession(accession: str, platform: str | None = None) -> Dataset:
     try:
         return _read(path, name)
     except ValueError as error:
-        raise ValueError(f"{error} To do so, delete the cached copy, {path}.") from None
+        raise InputError(f"{error} To do so, delete the cached copy, {path}.") from None
 
 
 def _series_files(accession: str, cache: Path) -> list[str]:

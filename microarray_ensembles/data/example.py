@@ -11,7 +11,9 @@ from importlib.resources import files
 import numpy as np
 import pandas as pd
 
-from .dataset import Dataset, find_name, listing
+from ..base.errors import InputError
+from ..base.phrases import quoted
+from .dataset import Dataset, find_name
 
 # %% ../../nbs/data/15_example.ipynb #11781f48
 TARGETS = ("bcr-abl", "lineage", "sex", "relapse")
@@ -27,7 +29,7 @@ def load_example(target: str = "bcr-abl") -> Dataset:
     """
     column = find_name(target, TARGETS)
     if column is None:
-        raise ValueError(f"The example has no target '{target}'. Choose one of {listing(TARGETS)}.")
+        raise InputError(f"The example has no target '{target}'. Choose one of {quoted(TARGETS)}.")
     source = files("microarray_ensembles.data") / "chiaretti.npz"
     with source.open("rb") as stream, np.load(stream) as study:
         X = pd.DataFrame(study["thousandths"].T / 1000, study["samples"], study["genes"])

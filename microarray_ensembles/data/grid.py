@@ -16,7 +16,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 
-from .dataset import Dataset, counted
+from ..base.errors import InputError
+from ..base.phrases import counted
+from .dataset import Dataset
 from .text import NO_VALUE, Line, check_size, clean, split_cells
 
 # %% ../../nbs/data/03_grid.ipynb #ffdc1323
@@ -113,7 +115,7 @@ class _Numbers:
         try:
             return _parse(tidy)
         except ValueError:
-            raise ValueError(self._fault(numbers, text.split("\n"), tidy.split("\n"))) from None
+            raise InputError(self._fault(numbers, text.split("\n"), tidy.split("\n"))) from None
 
     def _fault(self, numbers: list[int], written: list[str], tidy: list[str]) -> str:
         plain = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.I | re.A)
@@ -166,7 +168,7 @@ def _fitted(line: Line, separator: str, width: int) -> list[str]:
             if len(cells) < width
             else "Check its separators and quotes"
         )
-        raise ValueError(
+        raise InputError(
             f"Line {line[0]} has {counted(len(cells), 'cell')}, but the table has {width:,} "
             f"columns. {cause}, or else correct that line."
         )
@@ -218,7 +220,7 @@ def read_grid(
         The positions of the columns that hold values, in rising order.
     """
     if not numeric:
-        raise ValueError("The table has no columns of expression values. Check that it is whole.")
+        raise InputError("The table has no columns of expression values. Check that it is whole.")
     parse = _Numbers([names[column] for column in numeric], separator)
     text: list[list[str]] = []
     values, running = bytearray(), []  # A bytearray grows in place, so nothing is held twice.
@@ -248,7 +250,7 @@ def build_dataset(
         notes.append("The file has no sample ids, so the samples are numbered from 1.")
     ids = [clean(name) for name in sample_ids]
     if "" in ids:
-        raise ValueError(f"Sample number {ids.index('') + 1} has no id. Give it one, or remove it.")
+        raise InputError(f"Sample number {ids.index('') + 1} has no id. Give it one, or remove it.")
     X = pd.DataFrame(values, ids, [clean(name) or "unnamed" for name in gene_ids], copy=False)
     empty = pd.DataFrame()
     return Dataset(

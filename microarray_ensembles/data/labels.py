@@ -17,7 +17,9 @@ from typing import Any
 
 import pandas as pd
 
-from .dataset import Dataset, counted, find_name, listing, name_key
+from ..base.errors import InputError
+from ..base.phrases import counted, quoted
+from .dataset import Dataset, find_name, name_key
 from microarray_ensembles.data.orientation import (
     SAMPLE_COLUMN,
     SAMPLE_FIELD,
@@ -133,7 +135,7 @@ def _id_column(
     best = max((column for column in range(len(header)) if matches[column] or not most), key=merit)
     for rival in range(len(header)):
         if merit(rival) == merit(best) and matches[rival] != matches[best]:
-            raise ValueError(
+            raise InputError(
                 f"Columns '{header[best]}' and '{header[rival]}' both hold the sample ids, but on "
                 "different rows. Head the right one 'sample id', or remove the other."
             )
@@ -193,7 +195,7 @@ class SampleSheet:
         table = annotation_table(rows, header)
         for sample, positions in found.items():
             if len(positions) > 1 and len(table.iloc[positions].drop_duplicates()) > 1:
-                raise ValueError(
+                raise InputError(
                     f"Sample '{ids[sample]}' is repeated in column '{table.columns[column]}', on "
                     "rows that differ. Keep one row for each sample."
                 )
@@ -213,9 +215,9 @@ class SampleSheet:
         names = titles if len(titles) == len(ids) and self.share(titles) > self.share(ids) else ids
         if not self.share(names):
             cells = [cell for page in self._pages[:1] for row in page.rows[1:3] for cell in row[:4]]
-            raise ValueError(
-                f"No column holds the sample ids ({listing(ids, 3)}); the sheet has "
-                f"{listing(cells) or 'no rows'}. Labels are joined by id, never by position, "
+            raise InputError(
+                f"No column holds the sample ids ({quoted(ids, 3)}); the sheet has "
+                f"{quoted(cells) or 'no rows'}. Labels are joined by id, never by position, "
                 "so add a column with these ids."
             )
         return names
@@ -231,10 +233,10 @@ class SampleSheet:
         data.notes.append(f"Joined the sample sheet by its column '{heading}'{spelling}.")
         used = {row for rows in found.values() for row in rows}
         if unused := [cell for row, cell in enumerate(cells) if cell and row not in used]:
-            data.notes.append(f"In the sample sheet but not in the data: {listing(unused)}.")
+            data.notes.append(f"In the sample sheet but not in the data: {quoted(unused)}.")
         if absent := [name for sample, name in enumerate(ids) if sample not in found]:
             count = counted(len(absent), "sample")
-            data.warn(f"The sample sheet has no row for {count}: {listing(absent, 20)}.")
+            data.warn(f"The sample sheet has no row for {count}: {quoted(absent, 20)}.")
 
 # %% ../../nbs/data/11_labels.ipynb #a837dac4
 def unify_spellings(labels: pd.Series) -> tuple[pd.Series, list[str]]:
@@ -263,8 +265,8 @@ def _existing(names: Any, labels: pd.Series) -> list[str]:
     for name in names if several else [names]:
         found.append(find_name(clean(cell_text(name)), present))
         if found[-1] is None:
-            raise ValueError(
-                f"'{labels.name}' has no value '{name}'. Choose from {listing(present, 20)}."
+            raise InputError(
+                f"'{labels.name}' has no value '{name}'. Choose from {quoted(present, 20)}."
             )
     return found
 
@@ -275,7 +277,7 @@ def keep_samples(data: Dataset, labels: pd.Series, wanted: Any) -> Dataset:
     names = _existing(wanted, labels)
     kept = data.subset(labels.isin(names))
     count = f"{len(kept.X)} of {counted(len(data.X), 'sample')}"
-    kept.notes.append(f"Kept the {count} whose '{labels.name}' is {listing(names)}.")
+    kept.notes.append(f"Kept the {count} whose '{labels.name}' is {quoted(names)}.")
     return kept
 
 

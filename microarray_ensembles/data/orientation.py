@@ -11,7 +11,9 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from .dataset import listing, name_key
+from ..base.errors import InputError
+from ..base.phrases import quoted
+from .dataset import name_key
 from .text import spaced
 
 # %% ../../nbs/data/04_orientation.ipynb #1e6733de
@@ -156,8 +158,8 @@ def genes_in_rows(rows: Axis, columns: Axis, corner: str, hints: Hints) -> tuple
             chosen, other = ("rows", "columns") if vote > 0 else ("columns", "rows")
             note = f"Took the genes to be in {chosen}, because {reason}."
             return vote > 0, [f"{note} If they are not, use --genes-in {other}."]
-    raise ValueError(
-        f"Cannot tell whether the genes are the {len(rows.ids):,} rows ({listing(rows.ids, 3)}) or "
-        f"the {len(columns.ids):,} columns ({listing(columns.ids, 3)}). Say which with "
+    raise InputError(
+        f"Cannot tell whether the genes are the {len(rows.ids):,} rows ({quoted(rows.ids, 3)}) or "
+        f"the {len(columns.ids):,} columns ({quoted(columns.ids, 3)}). Say which with "
         "--genes-in rows or --genes-in columns (genes_in= in Python)."
     )

@@ -18,11 +18,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .arff import is_orange, read_arff, read_orange
-from .dataset import SAMPLE_ID, Dataset, counted, listing, name_key
-from .gct import add_cls, is_cls, is_res, read_gct, read_res
-from .geo import choose_platform, read_series_matrix, read_soft
-from .h5ad import is_h5ad, read_h5ad
+from ..base.errors import InputError, about
+from ..base.phrases import counted, quoted
+from .dataset import SAMPLE_ID, Dataset, name_key
+from .formats.arff import is_orange, read_arff, read_orange
+from .formats.gct import add_cls, is_cls, is_res, read_gct, read_res
+from .formats.geo import choose_platform, read_series_matrix, read_soft
+from .formats.h5ad import is_h5ad, read_h5ad
+from .formats.tables import choose_sheet, read_table
 from microarray_ensembles.data.labels import (
     SampleSheet,
     keep_samples,
@@ -37,10 +40,8 @@ from microarray_ensembles.data.orientation import (
     is_like,
 )
 from .symbols import add_annotation, add_own_symbols
-from .tables import choose_sheet, read_table
 from microarray_ensembles.data.text import (
     Line,
-    about,
     all_lines,
     annotation_table,
     cell_text,
@@ -67,7 +68,7 @@ def _read_text(
 ) -> Dataset:
     top = list(islice(lines, 3))
     if not top:
-        raise ValueError(_EMPTY)
+        raise InputError(_EMPTY)
     lines = chain(top, lines)
     start = top[0][1].lstrip(' "').lower()
     if re.match(r"#1\.[23]\b", start):
@@ -79,13 +80,13 @@ def _read_text(
     if start.startswith(("%", "@relation")):
         return _turned(read_arff(lines), "columns", hints)
     if start.startswith(("<!doctype", "<html", "<?xml")):
-        raise ValueError("It is a web page, not data. Download the file itself, and not its page.")
+        raise InputError("It is a web page, not data. Download the file itself, and not its page.")
     if is_res(top):
         return _turned(read_res(lines), "rows", hints)
     if is_orange(top):
         return _turned(read_orange(all_lines(lines)), "columns", hints)
     if is_cls(top) and len(top) > 1 and top[1][1].startswith("#"):
-        raise ValueError(
+        raise InputError(
             "It is a CLS file of labels. Give it with --labels, beside the GCT or RES file."
         )
     rows = all_lines(lines)
@@ -101,7 +102,7 @@ def _read_file(path: Path, hints: Hints, platform: str | None, sheet: str | None
             data.notes.append(f"Read the largest sheet, '{name}'. Choose another with --sheet.")
         return data
     if sheet is not None:
-        raise ValueError("It is not a workbook, so it has no sheets. Leave out --sheet.")
+        raise InputError("It is not a workbook, so it has no sheets. Leave out --sheet.")
     if is_h5ad(path):
         return _turned(read_h5ad(path), "columns", hints)
     with closing(read_lines(path)) as lines:
@@ -128,7 +129,7 @@ def _read_source(
 
 def _path(name: Any, what: str) -> Path:
     if not isinstance(name, str | os.PathLike):
-        raise ValueError(
+        raise InputError(
             f"{what} must be given as the name of a file, not as {type(name).__name__}."
         )
     return Path(name).expanduser()
@@ -159,7 +160,7 @@ def _without_annotations(data: Dataset, asked: Sequence[str], hints: Hints) -> D
     moved = annotation_table(rows, list(ids[fields])).set_axis(data.X.index)
     samples = pd.concat([data.samples, moved], axis=1)
     samples.columns = distinct_names(samples.columns)
-    notes = [*data.notes, f"Read as annotations, not as genes: {listing(moved)}."]
+    notes = [*data.notes, f"Read as annotations, not as genes: {quoted(moved)}."]
     return replace(
         data, X=data.X.loc[:, ~fields], genes=data.genes[~fields], samples=samples, notes=notes
     )
@@ -173,7 +174,7 @@ def _check_gene_ids(data: Dataset) -> None:
         )
     if dates := list(filter(_DATE.fullmatch, ids.tolist())):
         data.warn(
-            f"Some gene ids are dates ({listing(dates, 3)}). A spreadsheet does this to symbols "
+            f"Some gene ids are dates ({quoted(dates, 3)}). A spreadsheet does this to symbols "
             "such as SEPT2, and they will not match the same genes in other files."
         )
 
@@ -190,7 +191,7 @@ def _read_labels(labels: Any) -> SampleSheet | list[Line] | None:
             return SampleSheet((lines, "\t") for lines in read_workbook(path).values())
         lines = all_lines(read_lines(path))
         if not lines:
-            raise ValueError(_EMPTY)
+            raise InputError(_EMPTY)
         return lines if is_cls(lines) else SampleSheet([delimited(lines)])
 
 
@@ -269,7 +270,7 @@ def read_expression(
         `notes` says what was assumed.
     """
     if genes_in not in (None, "rows", "columns"):
-        raise ValueError(f"genes_in (--genes-in) must be 'rows' or 'columns', not '{genes_in}'.")
+        raise InputError(f"genes_in (--genes-in) must be 'rows' or 'columns', not '{genes_in}'.")
     where = where or {}
     parsed = _read_labels(labels)
     asked = [str(name) for name in (target, *where) if name is not None]
@@ -299,7 +300,7 @@ def read_expression(
     if target is not None:
         data = _with_classes(data, target, pattern, rename)
     elif classes or rename:
-        raise ValueError(
+        raise InputError(
             "Classes can be chosen or renamed only once there are some. Give --target."
         )
     if classes is not None and len(classes) and data.y is not None:

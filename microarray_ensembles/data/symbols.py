@@ -12,7 +12,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from .dataset import Dataset, listing
+from ..base.errors import InputError
+from ..base.phrases import quoted
+from .dataset import Dataset
 from .orientation import is_like
 from .text import Line, clean_cells, delimited, text_table
 
@@ -57,8 +59,8 @@ def add_annotation(data: Dataset, lines: Sequence[Line]) -> None:
     table = text_table(header, rows[index + 1 :], separator)
     symbols = _symbols(table)
     if symbols is None:
-        raise ValueError(
-            f"It has no column of gene symbols among {listing(header) or 'its lines'}. "
+        raise InputError(
+            f"It has no column of gene symbols among {quoted(header) or 'its lines'}. "
             "Give a platform annotation, or head that column 'Gene symbol'."
         )
     ids = data.X.columns
@@ -66,8 +68,8 @@ def add_annotation(data: Dataset, lines: Sequence[Line]) -> None:
     found = ids.map(symbols.groupby(probes).first().dropna().to_dict().get).to_numpy(dtype=object)
     count = int(pd.notna(found).sum())
     if not count:
-        raise ValueError(
-            f"It has a symbol for none of the gene ids ({listing(ids, 3)}). "
+        raise InputError(
+            f"It has a symbol for none of the gene ids ({quoted(ids, 3)}). "
             "Give the annotation of the platform that the study used."
         )
     before = data.genes["symbol"].to_numpy() if "symbol" in data.genes else np.nan

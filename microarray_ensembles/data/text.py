@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['MAX_CELLS', 'MAX_ROWS', 'MAX_SAMPLES', 'MAX_BYTES', 'MAX_LINE', 'Line', 'NO_VALUE', 'check_size', 'check_samples',
-           'check_bytes', 'about', 'read_start', 'seekable', 'read_lines', 'all_lines', 'split_cells', 'spaced',
-           'records', 'delimited', 'join_cells', 'clean', 'clean_cells', 'cell_text', 'distinct_names',
-           'annotation_table', 'text_table', 'is_workbook', 'read_workbook']
+           'check_bytes', 'read_start', 'seekable', 'read_lines', 'all_lines', 'split_cells', 'spaced', 'records',
+           'delimited', 'join_cells', 'clean', 'clean_cells', 'cell_text', 'distinct_names', 'annotation_table',
+           'text_table', 'is_workbook', 'read_workbook']
 
 # %% ../../nbs/data/02_text.ipynb #5041c558
 import csv
@@ -20,7 +20,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,7 @@ import charset_normalizer
 import numpy as np
 import pandas as pd
 
+from ..base.errors import InputError
 from .dataset import name_key
 
 # %% ../../nbs/data/02_text.ipynb #c9d497de
@@ -43,7 +44,7 @@ _WAY_OUT = "Keep fewer samples or genes (the most variable ones, say), and read 
 def check_size(rows: int, columns: int) -> None:
     """Refuse a table of this shape if it is beyond the limits."""
     if max(rows, columns) > MAX_ROWS or rows * columns > MAX_CELLS:
-        raise ValueError(
+        raise InputError(
             f"The table has {rows:,} x {columns:,} cells or more, beyond the limit of "
             f"{MAX_CELLS:,} cells and {MAX_ROWS:,} rows or columns. {_WAY_OUT}"
         )
@@ -52,7 +53,7 @@ def check_size(rows: int, columns: int) -> None:
 def check_samples(count: int) -> None:
     """Refuse more samples than the limit."""
     if count > MAX_SAMPLES:
-        raise ValueError(
+        raise InputError(
             f"There are {count:,} samples, beyond the limit of {MAX_SAMPLES:,}. If these are "
             "genes, change --genes-in. Otherwise keep fewer samples, with --where or --classes."
         )
@@ -61,7 +62,7 @@ def check_samples(count: int) -> None:
 def check_bytes(count: int) -> None:
     """Refuse more unpacked bytes than the limit."""
     if count > MAX_BYTES:
-        raise ValueError(f"It unpacks to more than the limit of {MAX_BYTES:,} bytes. {_WAY_OUT}")
+        raise InputError(f"It unpacks to more than the limit of {MAX_BYTES:,} bytes. {_WAY_OUT}")
 
 # %% ../../nbs/data/02_text.ipynb #82793779
 Line = tuple[int, str]
@@ -69,17 +70,8 @@ _START = 1 << 20
 _PACKING_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
 
 
-@contextmanager
-def about(source: Path | str) -> Iterator[None]:
-    """Name a file or a dataset in the `ValueError`s of this block."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{getattr(source, 'name', source)}: {error}") from None
-
-
-def _cut_off(where: str) -> ValueError:
-    return ValueError(f"The gzip file is cut off or damaged{where}. Download or copy it again.")
+def _cut_off(where: str) -> InputError:
+    return InputError(f"The gzip file is cut off or damaged{where}. Download or copy it again.")
 
 
 def _open(path: Path) -> Any:
@@ -131,7 +123,7 @@ def _encoding(path: Path) -> str:
     matches = charset_normalizer.from_bytes(start, cp_isolation=_ENCODINGS, threshold=10)
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or (match.encoding != "utf_16" and start.count(0) > len(start) / 20):
-        raise ValueError(
+        raise InputError(
             "It is not text in UTF-8, UTF-16 or Windows-1252, nor a workbook or h5ad file. "
             "Save the table of normalised values as CSV in UTF-8."
         )
@@ -148,7 +140,7 @@ def read_lines(path: Path) -> Generator[Line, None, None]:
                 size += len(line) + 20  # Even empty lines cost time.
                 if size > MAX_BYTES or len(line) == MAX_LINE:
                     check_bytes(size)
-                    raise ValueError(
+                    raise InputError(
                         f"Line {number} is beyond the limit of {MAX_LINE:,} characters. {_WAY_OUT}"
                     )
                 if _FILLED.search(line):
@@ -171,7 +163,7 @@ def split_cells(line: str, separator: str) -> list[str]:
     try:
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     except csv.Error:
-        raise ValueError(
+        raise InputError(
             f"The line that starts {line[:30]!r} has a quote that never closes."
         ) from None
 
@@ -192,7 +184,7 @@ def records(lines: Iterable[Line], separator: str) -> Iterator[Line]:
                 if line.count('"') % 2 == 0:
                     break
             else:
-                raise ValueError(
+                raise InputError(
                     f"Line {number} opens a quote that never closes. Remove the quote, or, if the "
                     "file is cut off, fetch it again."
                 )
@@ -326,7 +318,7 @@ def read_workbook(path: Path) -> dict[str, list[Line]]:
             OSError,
             *_PACKING_ERRORS,
         ) as error:
-            raise ValueError(
+            raise InputError(
                 f"It is not a readable workbook ({error}). If it is a zip archive, unpack it. "
                 "Otherwise save it again, without a password, as xlsx or CSV."
             ) from None

@@ -15,6 +15,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from ..base.errors import InputError
 from .classes import class_numbers
 from .metrics import Calls, at_prevalence
 from .splits import Split
@@ -62,7 +63,7 @@ def _entry(name: str, given: Any, seed: int) -> Entry:
         return Entry(name, make_classifier(given, seed), METHODS[given])
     kind = getattr(given, "__sklearn_tags__", None)
     if isinstance(given, type) or kind is None or kind().estimator_type != "classifier":
-        raise ValueError(
+        raise InputError(
             f"The method '{name}' is not a classifier. Give a method's name or an instance of a "
             "scikit-learn classifier, such as LogisticRegression()."
         )
@@ -85,10 +86,10 @@ def make_entries(methods: Any, seed: int) -> list[Entry]:
         for method in given:
             name = method if isinstance(method, str) else type(method).__name__
             if name in methods and not isinstance(method, str):
-                raise ValueError(f"Two methods are called {name}. Name them in a dict.")
+                raise InputError(f"Two methods are called {name}. Name them in a dict.")
             methods[name] = method
     if not methods:
-        raise ValueError(f"No method was given. Choose from {', '.join(METHODS)}.")
+        raise InputError(f"No method was given. Choose from {', '.join(METHODS)}.")
     return [_entry(str(name), method, seed) for name, method in methods.items()]
 
 # %% ../../nbs/evaluation/07_folds.ipynb #9fce8378
@@ -103,7 +104,7 @@ def _calls(entry: Entry, fitted: Any, X: Any, truth: np.ndarray, counts: np.ndar
         decision = np.asarray(fitted.decision_function(X), dtype=float)
         scores = np.outer(decision, [-1, 1]) if decision.ndim == 1 else decision
     if scores.shape != probabilities.shape or np.isnan(scores).any():
-        raise ValueError(
+        raise InputError(
             f"The method '{entry.name}' did not give a score for each sample and class. Check its "
             "settings, or leave it out."
         )

@@ -19,6 +19,8 @@ from typing import Any
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from threadpoolctl import threadpool_limits
 
+from ..base.errors import InputError
+
 # %% ../../nbs/evaluation/06_runner.ipynb #740532f3
 _Finished = tuple[int, Any, list[str]]
 
@@ -66,7 +68,7 @@ def _on_cluster(
     try:
         from distributed import Client, as_completed
     except ImportError:
-        raise ValueError(
+        raise InputError(
             "A scheduler needs Dask. Install it with: pip install dask distributed"
         ) from None
     try:
@@ -135,7 +137,7 @@ class Runner:
         patience: float = 0,
     ) -> None:
         if n_jobs == 0:
-            raise ValueError("The number of jobs cannot be 0. Give 1 or more, or -1 for all cores.")
+            raise InputError("The number of jobs cannot be 0. Give 1 or more, or -1 for all cores.")
         self.n_jobs = effective_n_jobs(n_jobs or 1)
         self.scheduler = scheduler
         self.progress = progress

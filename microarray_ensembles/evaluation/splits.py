@@ -14,6 +14,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import RepeatedStratifiedKFold
 
+from ..base.errors import InputError
+
 # %% ../../nbs/evaluation/03_splits.ipynb #e86d1f83
 class Split(NamedTuple):
     """The positions of the training and the scored samples. Repeats and folds count from 1."""
@@ -123,7 +125,7 @@ def guarded_splits(
         if not seen.all():
             splits.append(split._replace(test=split.test[~seen]))
     if not splits:
-        raise ValueError(
+        raise InputError(
             "No sample is left to score: each one is also among the training samples, as the same "
             "array or from the same group. Test on samples that the model is not trained on."
         )

@@ -15,6 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import optimize, stats
 
+from ..base.errors import InputError
 from .classes import choose_positive, class_numbers
 from .metrics import METRICS, Calls, auc, class_auc, mcc, measure
 from .splits import Split
@@ -288,7 +289,7 @@ def score_predictions(
     """
     classes, known = np.asarray(classes), np.flatnonzero(pd.notna(np.asarray(labels, object)))
     if not len(known):
-        raise ValueError("None of the samples has a label, so there is nothing to score.")
+        raise InputError("None of the samples has a label, so there is nothing to score.")
     truth = class_numbers(np.asarray(labels, object)[known], classes)
     given = np.asarray(probabilities, float)[known]
     ranking = given

@@ -14,14 +14,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..base.errors import InputError, check_choice, check_count
+from ..base.phrases import counted, quoted
 from ..data.checks import duplicate_arrays, find_problems
-from microarray_ensembles.data.dataset import (
-    Dataset,
-    as_dataset,
-    counted,
-    describe_classes,
-    listing,
-)
+from ..data.dataset import Dataset, as_dataset, describe_classes
 from .classes import choose_positive, class_numbers
 from microarray_ensembles.evaluation.splits import (
     Split,
@@ -30,7 +26,6 @@ from microarray_ensembles.evaluation.splits import (
     stratified_splits,
     unit_counts,
 )
-from ..models.classifier import check_choice, check_count
 from ..models.preprocess import Preprocessor, detect_scale, distinct_ids
 
 # %% ../../nbs/evaluation/05_study.ipynb #172fd647
@@ -48,25 +43,25 @@ def check_study(X: Any, y: Any = None, *, smallest_class: int = 2) -> Dataset:
     assert data.y is not None
     counts = data.y.value_counts()
     if len(counts) == 1:
-        raise ValueError(
+        raise InputError(
             f"The labels hold only one class, {describe_classes(counts)}. Give samples of two or "
             "more classes, or choose another target."
         )
     if len(counts) > max(len(data.y) / 2, 5):
-        raise ValueError(
+        raise InputError(
             f"The labels have {len(counts)} different values for {len(data.y)} samples "
-            f"({listing(counts.index, 4)}), like ids or measurements. Choose a target with a few "
+            f"({quoted(counts.index, 4)}), like ids or measurements. Choose a target with a few "
             "classes, or cut the measurement into classes first."
         )
     if len(tiny := counts[counts < smallest_class]):
-        raise ValueError(
+        raise InputError(
             f"Too few samples to learn from in {describe_classes(tiny)}: a "
             f"class needs at least {smallest_class}. Leave it out (--classes) or merge it with "
             "another (--rename)."
         )
     values = data.X.to_numpy()
     if not (np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)).any():
-        raise ValueError(
+        raise InputError(
             "All genes are constant or missing, so there is nothing to learn from. Check that the "
             "table holds expression values."
         )
@@ -130,7 +125,7 @@ def _is_mask(test: Any) -> bool:
 def _validation_mask(data: Dataset, test: Any) -> np.ndarray:
     marks = pd.Series(test) if np.ndim(test) == 1 else pd.Series()
     if len(marks) != len(data.X) or pd.api.types.infer_dtype(marks) != "boolean":
-        raise ValueError(
+        raise InputError(
             "The test set must be (X, y), a Dataset, or True or False for each of the "
             f"{len(data.X)} samples."
         )
@@ -154,7 +149,7 @@ def _as_table(test: Any) -> Dataset:
 def _validation_data(data: Dataset, test: Any) -> Dataset:
     other = _as_table(test)
     if other.y is None:
-        raise ValueError(
+        raise InputError(
             "The validation set has no labels, so it cannot be scored. Give them (--test-labels), "
             "or use `train` and `predict` to classify unlabelled samples."
         )
@@ -169,7 +164,7 @@ def group_values(data: Dataset, groups: Any) -> pd.Series:
     if isinstance(groups, str):
         return data.groups(groups)
     if not isinstance(groups, pd.Series) and np.shape(groups) != (len(data.X),):
-        raise ValueError(
+        raise InputError(
             f"There are {np.size(groups)} groups for {len(data.X)} samples. Give one for each."
         )
     return _aligned(data, groups)
@@ -192,7 +187,7 @@ def _check_folds(study: Study, folds: int) -> None:
     if holders[k] < size:
         has += f" in only {counted(holders[k], 'group')} (copies of an array are one group)"
     fewer = f"Use --folds {holders[k]}, or leave" if holders[k] >= 3 else "Add samples, or leave"
-    raise ValueError(
+    raise InputError(
         f"The class '{study.classes[k]}' has {has}, too few for {folds} folds. {fewer} the class "
         "out (--classes) or merge it with another (--rename)."
     )
@@ -204,7 +199,7 @@ def _listed_pairs(cv: Any, labelled: np.ndarray) -> list[tuple[np.ndarray, np.nd
     try:
         pairs = [(position[np.asarray(train)], position[np.asarray(test)]) for train, test in cv]
     except (TypeError, ValueError, IndexError):
-        raise ValueError(
+        raise InputError(
             "cv must be a number of folds, a scikit-learn splitter, or (train, test) pairs of "
             f"positions among the {len(labelled)} samples."
         ) from None
@@ -219,7 +214,7 @@ def _user_pairs(
         labelled = np.ones(len(study.codes), dtype=bool)
     pairs = _listed_pairs(cv, labelled)
     if groups is not None and any(np.isin(groups[a], groups[b]).any() for a, b in pairs):
-        raise ValueError(
+        raise InputError(
             "These splits put one group on both sides. Use a splitter that respects groups, such "
             "as StratifiedGroupKFold, or leave cv out."
         )
@@ -231,7 +226,7 @@ def _guarded(study: Study, pairs: list[tuple[np.ndarray, np.ndarray]]) -> Study:
     if not len(removed):
         return replace(study, splits=splits)
     warning = (
-        f"Not scored: {listing(study.samples[removed])}. The same array, or the same group, is "
+        f"Not scored: {quoted(study.samples[removed])}. The same array, or the same group, is "
         "also among the samples that the model was trained on."
     )
     return replace(study, splits=splits, warnings=[*study.warnings, warning])
@@ -241,14 +236,14 @@ def _check_splits(study: Study) -> None:
     for split in study.splits:
         counts = np.bincount(study.codes[split.train], minlength=len(study.classes))
         if counts.min() < 2:
-            raise ValueError(
+            raise InputError(
                 f"A split leaves {counted(counts.min(), 'sample')} of the class "
                 f"'{study.classes[counts.argmin()]}' to train on, and 2 are needed. Use other "
                 "folds, or leave the class out (--classes)."
             )
     scored = np.unique(np.concatenate([study.codes[split.test] for split in study.splits]))
     if len(scored) == 1:
-        raise ValueError(
+        raise InputError(
             f"Every sample to be scored is '{study.classes[scored[0]]}', so AUC and MCC do not "
             "exist. Test on two or more classes, or use `train` and `predict`."
         )
@@ -284,7 +279,7 @@ def plan_study(
         The group of each sample of the first table.
     """
     if cv is not None and test is not None:
-        raise ValueError("Give either cv or a test set, since each decides what is scored.")
+        raise InputError("Give either cv or a test set, since each decides what is scored.")
     if isinstance(cv, Integral):
         cv, folds, repeats = None, int(cv), 1
     check_count("The number of folds", folds, 2)
@@ -297,7 +292,7 @@ def plan_study(
     if test is not None and _is_mask(test):
         validation = _validation_mask(data, test)[labelled]
         if validation.all() or not validation.any():
-            raise ValueError("The test set must hold some of the labelled samples, but not all.")
+            raise InputError("The test set must hold some of the labelled samples, but not all.")
     elif test is not None:
         tables.append(_validation_data(data, test))
     named = _table_groups(data, tables, test, groups)

@@ -16,12 +16,9 @@ from scipy.special import log_softmax, logsumexp
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
+from ..base.errors import check_count
 from .bayes import BinnedNaiveBayes
-from microarray_ensembles.models.classifier import (
-    Classifier,
-    check_count,
-    tasks_of,
-)
+from .classifier import Classifier, tasks_of
 from .rankers import score_bags
 from .resampling import draw_bags
 

@@ -13,11 +13,11 @@ from numpy.random import RandomState
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
+from ..base.errors import check_count
 from microarray_ensembles.models.classifier import (
     Classifier,
     balancing_weights,
     calibration_slope,
-    check_count,
     class_scores,
     tasks_of,
 )

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 
-from .classifier import check_choice
+from ..base.errors import check_choice
 
 # %% ../../nbs/models/07_experts.ipynb #36fc7baf
 def lda_thresholds(features: NDArray, positive: NDArray, balanced: bool) -> tuple[NDArray, NDArray]:

@@ -15,13 +15,9 @@ from numpy.random import RandomState
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
+from ..base.errors import check_count
 from .bagging import top_genes
-from microarray_ensembles.models.classifier import (
-    Classifier,
-    balancing_weights,
-    calibration_slope,
-    check_count,
-)
+from .classifier import Classifier, balancing_weights, calibration_slope
 from .metagenes import Metagenes, tree_for, with_metagenes
 from .rankers import score_bags
 from .resampling import inner_folds

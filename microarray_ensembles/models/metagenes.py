@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .classifier import check_choice
+from ..base.errors import InputError, check_choice
 from .compiled import kernel
 from .tree_search import greedy_tree
 
@@ -35,7 +35,7 @@ MOST_TREE_GENES = 250_000  # the time grows with the square of this
 def check_tree_size(n_genes: int) -> None:
     """Refuse a tree that would take hours."""
     if n_genes > MOST_TREE_GENES:
-        raise ValueError(
+        raise InputError(
             f"The metagene tree takes at most {MOST_TREE_GENES:,} genes, not {n_genes:,}. Keep the "
             "most variable genes, or use a method without a tree, such as select-boosting."
         )
@@ -92,7 +92,7 @@ class Metagenes(TransformerMixin, BaseEstimator):
             or (children < 0).any()
             or (children.T >= np.arange(n_genes - 1) + n_genes).any()
         ):
-            raise ValueError("the merges do not form a tree")
+            raise InputError("the merges do not form a tree")
 
     def open(self, feature_weights: ArrayLike) -> NDArray:
         """The weights on genes that give the same sum as these weights on all 2p - 1 features."""
@@ -109,7 +109,7 @@ class Metagenes(TransformerMixin, BaseEstimator):
         names = self.get_feature_names_out(gene_names)
         chosen = (names if isinstance(feature, str) else np.arange(len(names))) == feature
         if not chosen.any():
-            raise ValueError(f"There is no feature {feature!r}: see get_feature_names_out().")
+            raise InputError(f"There is no feature {feature!r}: see get_feature_names_out().")
         weights = pd.Series(self.open(chosen), index=names[: self.n_features_in_], name="weight")
         return weights[weights != 0].sort_values(key=np.abs, ascending=False)
 
@@ -120,7 +120,7 @@ class Metagenes(TransformerMixin, BaseEstimator):
         if input_features is None:
             input_features = getattr(self, "feature_names_in_", [f"x{i}" for i in range(count)])
         if len(input_features) != count:
-            raise ValueError(f"input_features should have length equal to {count}.")
+            raise InputError(f"input_features should have length equal to {count}.")
         metagenes = [f"metagene{node}" for node in range(count, 2 * count - 1)]
         return np.array([*input_features, *metagenes], dtype=object)
 
@@ -133,7 +133,7 @@ class Metagenes(TransformerMixin, BaseEstimator):
 def tree_for(values: NDArray, given: Metagenes | None) -> Metagenes:
     """The tree that a classifier was given, or a new one."""
     if given is not None and given.n_features_in_ != values.shape[1]:
-        raise ValueError("The tree was fitted to other genes. Fit it to this X.")
+        raise InputError("The tree was fitted to other genes. Fit it to this X.")
     return given or Metagenes().fit(values)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any
 
-from .classifier import check_choice
+from ..base.errors import check_choice
 from .pipeline import Model
 from .preprocess import Preprocessor
 

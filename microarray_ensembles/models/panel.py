@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from ..base.errors import InputError, check_count
 from .bagging import top_genes
-from .classifier import check_count
 from .pipeline import Model, gene_weights
 from .preprocess import Preprocessor
 
@@ -34,7 +34,7 @@ def panel_model(fitted_model: Model, max_genes: int) -> Model:
     preprocessor, classifier = fitted_model[0], fitted_model[-1]
     weights = gene_weights(classifier)
     if weights is None:
-        raise ValueError("This method does not weigh genes, so it cannot choose a panel.")
+        raise InputError("This method does not weigh genes, so it cannot choose a panel.")
     anchors = preprocessor.genes_[_anchors(preprocessor, max_genes)].tolist()
     ranking = top_genes(np.abs(weights), max_genes)
     if weights.any():

@@ -14,7 +14,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
-from .resemblance import name_some
+from ..base.errors import InputError
+from ..base.phrases import quoted
 
 # %% ../../nbs/models/16_pipeline.ipynb #237874dc
 def needs_tree(classifier: Any) -> bool:
@@ -47,7 +48,7 @@ class Model(Pipeline):
     ) -> Self:
         """Fit all steps. The classifier's resampling keeps each of the `groups` together."""
         if y is not None and len(y) != np.shape(X)[0]:
-            raise ValueError(
+            raise InputError(
                 f"There are {len(y):,} labels for {np.shape(X)[0]:,} samples. Give one label per "
                 "row of X, with samples in rows and genes in columns."
             )
@@ -94,8 +95,8 @@ class Model(Pipeline):
         ]:
             if shares[lost].sum() > most:
                 heaviest = [genes[i] for i in np.argsort(-shares) if lost[i] and shares[i]]
-                raise ValueError(
+                raise InputError(
                     f"Genes that carry {shares[lost].sum():.0%} of the model's weight are {state}: "
-                    f"{name_some(heaviest)}. {fix}, or train again without these genes."
+                    f"{quoted(heaviest)}. {fix}, or train again without these genes."
                 )
         return X

@@ -16,7 +16,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
-from .classifier import check_choice
+from ..base.errors import InputError, check_choice
+from ..base.phrases import quoted
 from microarray_ensembles.models.resemblance import (
     RAW_ABOVE,
     check_profile,
@@ -24,7 +25,6 @@ from microarray_ensembles.models.resemblance import (
     check_scale,
     fingerprints,
     learn_limits,
-    name_some,
     recognised,
 )
 
@@ -58,12 +58,12 @@ def _as_numbers(X: ArrayLike) -> NDArray[np.float32]:
     except ValueError as error:
         if "could not convert" not in str(error):
             raise
-        raise ValueError(
+        raise InputError(
             f"There is text among the numbers ({error}). Remove annotation columns from X, "
             "and write missing values as NaN."
         ) from None
     if np.isinf(values).any():
-        raise ValueError(
+        raise InputError(
             "There is infinity among the numbers, as left by the logarithm of 0. "
             "Give the unlogged values, or replace it with NaN."
         )
@@ -90,7 +90,7 @@ def _row_medians(values: NDArray) -> NDArray:
 def _log_floor(values: NDArray) -> float:
     positive = values[values > 0]
     if not positive.size:
-        raise ValueError('No value is positive, so these are not raw intensities: use scale="log".')
+        raise InputError('No value is positive, so these are not raw intensities: use scale="log".')
     tenth = (positive.size - 1) // 10
     positive.partition(tenth)
     return float(positive[tenth])
@@ -187,14 +187,14 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         columns = self._find_columns(X)
         absent = columns < 0
         if absent.mean() > MOST_ABSENT:
-            raise ValueError(
+            raise InputError(
                 f"{absent.sum():,} of the model's {len(absent):,} genes are absent: "
-                f"{name_some(self.genes_[absent])}. Give samples from the same platform with the "
+                f"{quoted(self.genes_[absent])}. Give samples from the same platform with the "
                 "same kind of gene ids, or train again on the genes that both files have."
             )
         values = _as_numbers(X)
         if not self._matches_by_id(X) and values.shape[1] != self.n_features_in_:
-            raise ValueError(
+            raise InputError(
                 f"X has {values.shape[1]} features, but Preprocessor is expecting "
                 f"{self.n_features_in_} features as input. Use frames to match genes by id."
             )
@@ -223,7 +223,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
     def _choose_genes(self, X: ArrayLike) -> NDArray[np.float32]:
         values = _as_numbers(X)
         if len(values) < 2:
-            raise ValueError("Cannot learn a reference from 1 sample. Give at least two.")
+            raise InputError("Cannot learn a reference from 1 sample. Give at least two.")
         self.n_features_in_ = values.shape[1]
         self.by_id_ = _has_ids(X)
         ids = _ids_of(X, self.n_features_in_)
@@ -232,10 +232,10 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             usable &= ids.to_numpy().astype("U5") != "AFFX-"
         if self.genes is not None:
             if unknown := sorted(set(self.genes).difference(ids[ids.isin(self.genes)])):
-                raise ValueError(f"These genes are not in X: {name_some(unknown)}.")
+                raise InputError(f"These genes are not in X: {quoted(unknown)}.")
             usable &= ids.isin(self.genes)
         if not usable.any():
-            raise ValueError(
+            raise InputError(
                 "All genes are constant, missing or control probes, so there is nothing to learn "
                 "from. Check that X holds expression values, with samples in rows."
             )

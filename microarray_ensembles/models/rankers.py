@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_X_y
 
-from .classifier import check_choice, tasks_of
+from ..base.errors import InputError, check_choice
+from .classifier import tasks_of
 from .compiled import kernel
 
 # %% ../../nbs/models/10_rankers.ipynb #029d454d
@@ -92,7 +93,7 @@ def _score_once(ranker: str, X: ArrayLike, y: ArrayLike) -> NDArray:
     values, labels = check_X_y(X, y, dtype=[np.float64, np.float32])
     codes = np.unique(labels, return_inverse=True)[1]
     if not codes.any():
-        raise ValueError("The labels hold only one class. Give samples of two or more.")
+        raise InputError("The labels hold only one class. Give samples of two or more.")
     return score_bags(ranker, values, codes, np.ones((1, len(codes)), dtype=np.int64))[0].max(
         axis=0
     )

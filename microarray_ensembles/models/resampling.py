@@ -11,6 +11,8 @@ import pandas as pd
 from numpy.random import RandomState
 from numpy.typing import ArrayLike, NDArray
 
+from ..base.errors import InputError
+
 # %% ../../nbs/models/04_resampling.ipynb #d6cb0c72
 def _strata(codes: NDArray, groups: ArrayLike | None) -> tuple[NDArray, list[NDArray]]:
     """Each sample's group number, and the groups of each stratum."""
@@ -18,7 +20,7 @@ def _strata(codes: NDArray, groups: ArrayLike | None) -> tuple[NDArray, list[NDA
         return np.arange(len(codes)), [np.flatnonzero(codes == c) for c in np.unique(codes)]
     group_of = pd.factorize(np.asarray(groups))[0]
     if len(group_of) != len(codes) or (group_of < 0).any():
-        raise ValueError(f"groups must name a group for each of the {len(codes)} samples.")
+        raise InputError(f"groups must name a group for each of the {len(codes)} samples.")
     holds_class = np.zeros((group_of.max() + 1, codes.max() + 1), dtype=bool)
     holds_class[group_of, codes] = True
     stratum_of = np.unique(holds_class, axis=0, return_inverse=True)[1].ravel()

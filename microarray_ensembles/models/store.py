@@ -9,9 +9,7 @@ __all__ = ['FORMAT', 'FORMAT_VERSION', 'MOST_UNPACKED_BYTES', 'SAVABLE', 'check_
 import json
 import os
 import zlib
-from pathlib import Path
 from pkgutil import resolve_name
-from tempfile import TemporaryDirectory
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
@@ -23,6 +21,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .. import __version__
+from ..base.errors import InputError
+from ..base.files import atomic_path
 
 # %% ../../nbs/models/19_store.ipynb #0d344b38
 FORMAT, FORMAT_VERSION = "microarray-ensembles model", 1
@@ -71,7 +71,7 @@ def _encode(value: Any, arrays: dict[str, NDArray]) -> Any:
 def _encode_estimator(estimator: Any, arrays: dict[str, NDArray]) -> dict[str, Any]:
     name = "Model" if type(estimator) is Pipeline else type(estimator).__name__
     if name not in SAVABLE or type(estimator) not in (Pipeline, _estimator_class(name)):
-        raise ValueError(
+        raise InputError(
             f"{getattr(estimator, '__name__', name)} cannot be saved: a model file holds only this "
             "package's own methods, not baselines, functions or other estimators. Choose one of "
             "ours, such as select-boosting."
@@ -125,12 +125,8 @@ def save_model(model: BaseEstimator, path: str | os.PathLike) -> None:
     check_is_fitted(model)
     header = {"format": FORMAT, "version": FORMAT_VERSION, "written_by": __version__}
     arrays["model"] = np.frombuffer(json.dumps({**header, "model": content}).encode(), np.uint8)
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, "model.npz")
-        np.savez_compressed(draft, **arrays)
-        draft.replace(path)
+    with atomic_path(path) as draft, draft.open("wb") as file:
+        np.savez_compressed(file, **arrays)
 
 
 def load_model(path: str | os.PathLike) -> Any:
@@ -139,7 +135,7 @@ def load_model(path: str | os.PathLike) -> Any:
         try:
             unpacked = sum(entry.file_size for entry in ZipFile(file).infolist())
             if unpacked > MOST_UNPACKED_BYTES:
-                raise ValueError("it unpacks to more than 2 GB")
+                raise InputError("it unpacks to more than 2 GB")
             file.seek(0)
             arrays = np.load(file, allow_pickle=False)
             document = json.loads(arrays["model"].tobytes())
@@ -147,11 +143,11 @@ def load_model(path: str | os.PathLike) -> Any:
                 return _decode(document["model"], arrays)
         except (BadZipFile, zlib.error, OSError, EOFError, KeyError, TypeError, ValueError,
                 RuntimeError) as error:  # fmt: skip
-            raise ValueError(
+            raise InputError(
                 f"{path} is not a model file, or is damaged ({error}). Give a file written by "
                 "`train` or `save_model`."
             ) from None
-    raise ValueError(
+    raise InputError(
         f"{path} has model format {document['version']}, and this release reads up to "
         f"{FORMAT_VERSION}. Upgrade microarray-ensembles."
     )

@@ -15,11 +15,10 @@ from numpy.random import RandomState
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_random_state
 
+from ..base.errors import InputError, check_choice, check_count
 from microarray_ensembles.models.classifier import (
     Classifier,
     calibration_slope,
-    check_choice,
-    check_count,
     class_scores,
     tasks_of,
 )
@@ -189,7 +188,7 @@ class ThinnedEnsemble(Classifier):
         if self.size != "cv":
             check_count("size", self.size)
             if int(self.size) % 2 == 0:
-                raise ValueError(f"size must be odd, so that votes cannot tie, not {self.size}.")
+                raise InputError(f"size must be odd, so that votes cannot tie, not {self.size}.")
 
     def _thin(
         self, features: NDArray, codes: NDArray, order: NDArray

@@ -13,11 +13,12 @@ import os
 import warnings
 from collections.abc import Callable
 from importlib.metadata import version
+from importlib.resources import files
 from platform import python_version
 from typing import Any
 
 from .. import __version__
-from ..data.output import atomic_path
+from ..base.files import atomic_path
 
 # %% ../../nbs/report/02_page.ipynb #8a2c44f9
 _INK = "#374151"
@@ -86,10 +87,12 @@ def software_versions() -> dict[str, str]:
 
 def render_page(template: str, **context: Any) -> Page:
     """Fill one of this package's templates. `context` holds at least `title` and `subtitle`."""
-    from jinja2 import Environment, PackageLoader, StrictUndefined
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     environment = Environment(
-        loader=PackageLoader("microarray_ensembles.report", "."),
+        loader=FileSystemLoader(
+            [str(files("microarray_ensembles") / name) for name in ("report", "papers")]
+        ),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..data.dataset import counted, describe_classes
-from ..evaluation.classes import listed
+from ..base.phrases import counted, in_words
+from ..data.dataset import describe_classes
 from ..evaluation.findings import Findings
 from ..evaluation.folds import Entry
 from ..evaluation.permutation import PermutationTest
@@ -125,13 +125,13 @@ def against_others(findings: Findings) -> str:
     level = [e.title for e in baselines or others if e.title not in ahead + behind]
     if not others:
         return ""
-    level_with = listed(level)
+    level_with = in_words(level)
     if baselines and len(level) == len(baselines) > 1:
         level_with = f"the standard baselines ({level_with})"
     claims = [
-        f"clearly ahead of {listed(behind)}" * bool(behind),
+        f"clearly ahead of {in_words(behind)}" * bool(behind),
         f"not clearly different from {level_with}" * bool(level),
-        f"clearly behind {listed(ahead)}" * bool(ahead),
+        f"clearly behind {in_words(ahead)}" * bool(ahead),
     ]
     return f"In AUC, {headline.title} is {', and '.join(filter(None, claims))}."
 

@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..base.errors import check_count
+from ..base.phrases import wrapped
 from ..data.dataset import Dataset, as_dataset
 from ..evaluation import signature, tables
 from ..evaluation.findings import join_calls, panel_table, thinning_table
@@ -21,11 +23,10 @@ from ..evaluation.permutation import permutation_test
 from ..evaluation.runner import PATIENCE_SECONDS, Runner
 from ..evaluation.statistics import Layout, lay_out, summarise
 from ..evaluation.study import Study, data_remarks, plan_study, settle_seed
-from ..models.classifier import check_count
 from ..models.metagenes import check_tree_size
 from ..models.pipeline import needs_tree
 from ..report import wording
-from ..report.text import scale_note, wrapped
+from ..report.text import scale_note
 from .result import Evaluation
 
 # %% ../../nbs/workflows/02_evaluate.ipynb #f7055fac

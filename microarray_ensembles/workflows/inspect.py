@@ -16,6 +16,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..base.errors import InputError
+from ..base.phrases import counted
 from microarray_ensembles.data.checks import (
     SMALLEST_CLASS,
     find_problems,
@@ -27,7 +29,6 @@ from microarray_ensembles.data.dataset import (
     SAMPLE_ID,
     Dataset,
     as_dataset,
-    counted,
     describe_classes,
     extract,
 )
@@ -207,7 +208,7 @@ def inspect(data: Dataset, groups: Any = None, command: str | None = None) -> In
     data = as_dataset(data)
     values = data.X.to_numpy()
     if np.isnan(values).all():
-        raise ValueError(f"Every value of {data.name} is missing. Check that it was saved whole.")
+        raise InputError(f"Every value of {data.name} is missing. Check that it was saved whole.")
     targets = _targets(data)
     target = None if data.y is None else Target.of(data.target or "class", data.y)
     proposed = target or next(iter(targets), None)

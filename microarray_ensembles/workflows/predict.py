@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.dataset import Dataset, as_dataset, counted, listing
+from ..base.errors import InputError
+from ..base.phrases import counted, quoted, wrapped
+from ..data.dataset import Dataset, as_dataset
 from ..data.output import plain, write_csv
 from ..models.store import load_model
-from ..report.text import wrapped
 
 # %% ../../nbs/workflows/04_predict.ipynb #b71e20d7
 @dataclass(repr=False)
@@ -97,12 +98,12 @@ def _warnings(absent: list[str], seen_ids: pd.Index, labelled: bool) -> list[str
     warnings = []
     if absent:
         warnings.append(
-            f"Used training means for {counted(len(absent), 'absent gene')}: {listing(absent)}."
+            f"Used training means for {counted(len(absent), 'absent gene')}: {quoted(absent)}."
         )
     if len(seen_ids):
         warnings.append(
             f"The model was trained on {counted(len(seen_ids), 'sample')} with these very values: "
-            f"{listing(seen_ids)}. Their predictions are too confident"
+            f"{quoted(seen_ids)}. Their predictions are too confident"
             + (", and are left out of the score." if labelled else ".")
         )
     return warnings
@@ -113,7 +114,7 @@ def open_model(model: Any) -> Any:
     model = load_model(model) if isinstance(model, str | os.PathLike) else model
     model = getattr(model, "model", model)  # the result of `train`
     if not hasattr(model, "steps") or not hasattr(model[0], "genes_"):
-        raise ValueError(
+        raise InputError(
             "This model has no fitted preprocessing. Use one from `train`, or fit `make_model()`."
         )
     return model

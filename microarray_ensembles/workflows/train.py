@@ -13,17 +13,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..base.errors import check_count
+from ..base.phrases import counted, quoted, wrapped
 from ..data.checks import duplicate_arrays, find_problems
-from ..data.dataset import Dataset, as_dataset, class_counts, counted, listing
+from ..data.dataset import Dataset, as_dataset, class_counts
 from ..data.output import plain
 from ..evaluation.splits import link_units
 from ..evaluation.study import check_study, group_numbers, group_values
-from ..models.classifier import check_count
 from ..models.methods import DEFAULT_METHOD, METHODS, make_model
 from ..models.panel import panel_model
 from ..models.pipeline import Model
 from ..models.store import check_savable, save_model
-from ..report.text import scale_note, wrapped
+from ..report.text import scale_note
 
 # %% ../../nbs/workflows/03_train.ipynb #28f6ec0c
 @dataclass(repr=False)
@@ -39,7 +40,7 @@ class Training:
 
     def __repr__(self) -> str:
         genes = self.model[0].genes_
-        needs = counted(len(genes), "gene") + (f": {listing(genes, 100)}" * (len(genes) <= 100))
+        needs = counted(len(genes), "gene") + (f": {quoted(genes, 100)}" * (len(genes) <= 100))
         repeats = " An id followed by #2 is the second gene with that id in the file, and so on."
         return wrapped(
             [

@@ -1,0 +1,1 @@
+"""What every layer needs: errors, phrases and the writing of files."""
