@@ -24,11 +24,12 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
 from microarray_ensembles import Dataset, reproduce_bosio, reproduce_dittman
+from microarray_ensembles.evaluation.cohorts import as_cohorts
 from microarray_ensembles.evaluation.folds import Fold
+from microarray_ensembles.evaluation.planning import Design, plan_study
 from microarray_ensembles.evaluation.runner import Runner
-from microarray_ensembles.evaluation.study import plan_study
 from microarray_ensembles.papers import bosio, dittman
-from microarray_ensembles.workflows.sources import Source
+from microarray_ensembles.workflows.sources import Options, Source
 
 ENDPOINTS = {"maqc2_breast_D_pcr": "D", "maqc2_breast_E_er": "E"}
 FEW_GENES = 3000  # a scikit-learn expert is fitted feature by feature, so it gets small studies
@@ -39,30 +40,38 @@ def load(name: str) -> Source:
     with np.load(folder / f"{name}.npz") as study:
         data = Dataset(pd.DataFrame(study["X"], study["samples"], study["genes"]), study["y"])
         validation = ~study["is_train"] if "is_train" in study else None
-    return Source(name, data, validation, endpoint=ENDPOINTS.get(name))
+    return Source(
+        name, as_cohorts(data, test=validation), Options({}, endpoint=ENDPOINTS.get(name))
+    )
 
 
 def two_class_studies() -> list[Source]:
     files = sorted(Path(os.environ["MICROARRAY_TEST_DATA"], "data").glob("*.npz"))
-    return [source for file in files if (source := load(file.stem)).data.y.nunique() == 2]
+    return [
+        source for file in files if (source := load(file.stem)).cohorts[0].data.y.nunique() == 2
+    ]
 
 
 def balanced_studies() -> list[Source]:
     """Whole studies, except that Singh's validation arrays are another laboratory's."""
     return [
-        source if source.name == "singh_prostate" else Source(source.name, source.data)
+        source
+        if source.name == "singh_prostate"
+        else Source(source.name, as_cohorts(source.cohorts[0].data))
         for source in two_class_studies()
-        if source.data.y.value_counts(normalize=True).min() >= 0.4
+        if source.cohorts[0].data.y.value_counts(normalize=True).min() >= 0.4
     ]
 
 
 def compare_variants(seed: int, n_jobs: int) -> pd.DataFrame:
     """Each variant against Kun, on the official split or else on the first of three folds."""
     studies = {
-        s.name: plan_study(s.data, test=s.test, folds=3, repeats=1, seed=seed)[0]
+        s.name: plan_study(s.cohorts, Design(folds=3, repeats=1, seed=seed))
         for s in two_class_studies()
     }
-    small = {name: study for name, study in studies.items() if len(study.genes) < FEW_GENES}
+    small = {
+        name: study for name, study in studies.items() if study.expression.shape[1] < FEW_GENES
+    }
     runs = [
         (studies, bosio.TABLE_I | bosio.FUTURE_WORK),
         (small, {"Kun": {}, "Kun, GaussianNB": {"expert": GaussianNB()}}),
@@ -97,8 +106,10 @@ def scikit_learn_grid(train: np.ndarray, codes: np.ndarray, test: np.ndarray) ->
 
 def run() -> list[dict]:
     """The seconds that Table II's grid takes on two folds of 104 x 22,283, here and in the peer."""
-    study = plan_study(load("chowdary_breast_colon").data, repeats=1)[0]
-    folds = [(Fold.prepare(study, split), study.codes[split.train]) for split in study.splits[:2]]
+    study = plan_study(load("chowdary_breast_colon").cohorts, Design(repeats=1))
+    folds = [
+        (Fold.prepare(study, split), study.outcome.y()[split.train]) for split in study.splits[:2]
+    ]
 
     def seconds(grid: Callable) -> float:
         first, codes = folds[0]

@@ -18,16 +18,20 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import LeaveOneOut
 
-from microarray_ensembles.data.dataset import as_dataset
-from microarray_ensembles.evaluation.findings import join_calls
-from microarray_ensembles.evaluation.folds import Fold, make_entries
-from microarray_ensembles.evaluation.metrics import Calls, measure
+from microarray_ensembles.evaluation import planning
+from microarray_ensembles.evaluation.cohorts import as_cohorts
+from microarray_ensembles.evaluation.contenders import make_contenders
+from microarray_ensembles.evaluation.findings import join_predictions
+from microarray_ensembles.evaluation.folds import Fold
 from microarray_ensembles.evaluation.permutation import permutation_test
 from microarray_ensembles.evaluation.runner import Runner
+from microarray_ensembles.evaluation.scoring import plan_scoring
 from microarray_ensembles.evaluation.splits import Split, guarded_splits, stratified_splits
-from microarray_ensembles.evaluation.statistics import lay_out, summarise
-from microarray_ensembles.evaluation.study import plan_study
+from microarray_ensembles.evaluation.statistics import summarise
 from microarray_ensembles.models.methods import DEFAULT_METHOD, make_model
+from microarray_ensembles.outcomes.class_metrics import measure
+from microarray_ensembles.outcomes.classes import Classes
+from microarray_ensembles.outcomes.outcome import Predictions
 
 GENES = 200
 MARKERS = 10  # for each class but the first
@@ -113,9 +117,9 @@ def new_patients(
     return draw(Design("", design.patients, design.shift), rng, patients)[:2]
 
 
-def calls_of(model: Any, X: np.ndarray, codes: np.ndarray) -> Calls:
+def calls_of(model: Any, X: np.ndarray, codes: np.ndarray) -> Predictions:
     risks = model.predict_proba(X)
-    return Calls(codes, risks.argmax(axis=1), risks, risks, risks)
+    return Predictions(codes, risks.argmax(axis=1), risks, risks, risks)
 
 
 def true_scores(model: Any, X: np.ndarray, codes: np.ndarray) -> np.ndarray:
@@ -143,9 +147,11 @@ def cheap_study(design: Design, seed: int) -> Outcome:
     for n_genes in (MARKERS, GENES):
         models = [TopGenes(n_genes).fit(X[s.train], codes[s.train]) for s in splits]
         parts = [calls_of(m, X[s.test], codes[s.test]) for m, s in zip(models, splits, strict=True)]
-        calls[n_genes] = Calls.join(parts)
+        calls[n_genes] = Predictions.join(parts)
         truths.append(true_scores(models[rng.integers(len(models))], *fresh))
-    return summarise(calls, lay_out(splits, codes, units), None, seed)[0], np.array(truths)
+    outcome = Classes(np.unique(codes), codes, None)
+    plan = plan_scoring(splits, outcome, pd.DataFrame({"patient": units}))
+    return summarise(calls, plan, outcome, seed)[0], np.array(truths)
 
 
 def coverage(design: Design, studies: list[Outcome]) -> Row:
@@ -184,11 +190,12 @@ def real_study(design: Design, seed: int) -> Outcome:
     """As `cheap_study`, for the default model and the lasso on the folds of `evaluate`."""
     rng = np.random.default_rng(seed)
     X, codes, _ = draw(design, rng)
-    study, *_ = plan_study(as_dataset(X, codes), seed=seed)
-    entries = make_entries([DEFAULT_METHOD, "lasso"], seed)
+    study = planning.plan_study(as_cohorts(X, codes), planning.Design(seed=seed))
+    entries = make_contenders([DEFAULT_METHOD, "lasso"], seed)
     folds = [Fold.prepare(study, split) for split in study.splits]
-    calls = join_calls([{e.name: f.fit(study, e, codes)[1] for e in entries} for f in folds])
-    summary, _ = summarise(calls, lay_out(study.splits, codes, study.units), None, seed)
+    calls = join_predictions([{e.name: f.fit(study, e)[1] for e in entries} for f in folds])
+    plan = plan_scoring(study.splits, study.outcome, study.samples)
+    summary, _ = summarise(calls, plan, study.outcome, seed)
     train, fresh = study.splits[0].train, new_patients(design, rng)
     models = [make_model(entry.name, seed).fit(X[train], codes[train]) for entry in entries]
     return summary, np.array([true_scores(model, *fresh) for model in models])
@@ -209,8 +216,8 @@ NULL_DESIGNS = [
 def null_p_value(design: Design, seed: int) -> float:
     X, codes, units = draw(design, np.random.default_rng(seed))
     test = np.arange(len(X)) % 2 == 0 if design.scheme == "validation" else None
-    study, *_ = plan_study(as_dataset(X, codes), groups=units, test=test, seed=seed)
-    (entry,) = make_entries(TopGenes(), seed)
+    study = planning.plan_study(as_cohorts(X, codes, units, test), planning.Design(seed=seed))
+    (entry,) = make_contenders(TopGenes(), seed)
     return permutation_test(study, entry, 19, Runner(1, progress=False), seed=seed).p_value
 
 

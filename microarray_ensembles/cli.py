@@ -111,10 +111,10 @@ def _study_options(given: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-def _load(file: str, given: dict[str, Any], **more: Any) -> Any:
-    from microarray_ensembles.workflows.sources import load_source
+def _load(file: str, given: dict[str, Any], known_genes: Any = None) -> Any:
+    from microarray_ensembles.workflows.sources import Options, load_source
 
-    return load_source(file, **_study_options(given), **more)
+    return load_source(file, Options.of(_study_options(given)), known_genes).cohorts
 
 # %% ../nbs/cli.ipynb #b4ba2d2a
 def _say(text: str) -> None:
@@ -198,16 +198,16 @@ def _inspect(file: File, as_json: Json = False, **given: Any) -> None:
     for name, values in given.items():
         for value in values if isinstance(values, list) else [values]:
             words += ["--" + name.replace("_", "-"), value]
-    source = _load(file, given)
-    _show(me.inspect(source.data, source.groups, shlex.join(words)), as_json)
+    (cohort,) = _load(file, given)
+    _show(me.inspect(cohort.data, cohort.groups, shlex.join(words)), as_json)
 
 
 @_command("evaluate", _READING | _VALIDATION | _POSITIVE | _SCALE | _FOLDS | _SEED | _JOBS)
 def _evaluate_file(file: File, out: Folder = None, as_json: Json = False, **given: Any) -> None:
     """Estimate how well the label is predicted in new patients."""
     _check_out(out)
-    source = _load(file, given)
-    _evaluate(source.data, out, as_json, groups=source.groups, test=source.test, **given)
+    cohorts = _load(file, given)
+    _evaluate(cohorts, out, as_json, **given)
 
 
 _TRAINING = {
@@ -225,8 +225,8 @@ def _train(
 ) -> None:
     """Fit a model to all labelled samples, and save it."""
     _check_out(out, b"model.npy")
-    source = _load(file, given)
-    _show(me.train(source.data, out=out, groups=source.groups, **given), as_json)
+    cohorts = _load(file, given)
+    _show(me.train(cohorts, out=out, **given), as_json)
 
 
 @_command("predict", _READING | _POSITIVE)
@@ -242,8 +242,8 @@ def _predict(
     from microarray_ensembles.workflows.predict import open_model
 
     fitted = open_model(model)
-    source = _load(file, given, known_genes=fitted[0].genes_)
-    result = me.predict(fitted, source.data, groups=source.groups, **given)
+    cohorts = _load(file, given, fitted.preprocessor.genes_)
+    result = me.predict(fitted, cohorts, **given)
     if out is not None:
         result.save(out)
     _show(result, as_json)

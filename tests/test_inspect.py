@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from microarray_ensembles import inspect, read_expression
-from microarray_ensembles.data.checks import duplicate_arrays, find_problems
+from microarray_ensembles.data.checks import duplicate_arrays, find_concerns
 from microarray_ensembles.data.dataset import as_dataset
 
 
@@ -40,7 +40,7 @@ def test_the_suggested_command_keeps_patients_together(real_data, name, sizes, p
     data, groups = follow(result)
     assert list(data.y.value_counts()) == sizes
     assert (data.y.groupby(groups).nunique() == 2).sum() == pairs
-    assert find_problems(data, groups) == []
+    assert find_concerns(data, groups) == []
 
 
 def test_a_column_that_groups_nothing_does_not_pass(real_data):
@@ -48,15 +48,15 @@ def test_a_column_that_groups_nothing_does_not_pass(real_data):
     assert data.y is None
     with pytest.raises(ValueError, match="groups nothing.*--group-pattern '"):
         data.groups("individual")
-    assert "Repeated patients" in find_problems(data, data.column("individual"))[0]
+    assert "Repeated patients" in find_concerns(data, data.column("individual"))[0].text
 
 
 def test_clean_studies_raise_no_alarm(real_data, load_study):
     alarms = {}
     for path in (real_data / "data").glob("*.npz"):
         X, y, _ = load_study(path.stem)
-        if problems := find_problems(as_dataset(X, y)):
-            alarms[path.stem] = " ".join(problems)
+        if problems := find_concerns(as_dataset(X, y)):
+            alarms[path.stem] = " ".join(concern.text for concern in problems)
     assert set(alarms) == {"su_tissues", "vantveer_breast"}
     assert "Duplicated array: '36', '51'" in alarms["su_tissues"]
     assert "missing values than the other arrays: 'X54'." in alarms["vantveer_breast"]

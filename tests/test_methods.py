@@ -97,7 +97,9 @@ def test_new_arrays_of_a_study_are_accepted_and_not_mistaken_for_old_ones(real_d
             new = np.arange(len(X)) % 3 == fold
             preprocessor = make_model()[0].fit(X[~new])
             assert np.isfinite(preprocessor.transform(X[new])).all()
-            seen = preprocessor.seen_in_training(X.iloc[:, len(X.columns) // 50 :])
+            seen = preprocessor.seen_in_training(
+                preprocessor.examine(X.iloc[:, X.shape[1] // 50 :])
+            )
             assert seen[~new].mean() > 0.9, path.stem
             # These two studies really do hold the same array twice.
             assert seen[new].sum() <= (path.stem in ("su_tissues", "khan_srbct")), path.stem

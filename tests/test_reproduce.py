@@ -198,7 +198,7 @@ def test_bosio_from_a_toml_file(study_list, tmp_path):
     assert result.table.published_mcc.isna().all() and "published" not in str(result)
 
     second = load_sources(study_list)[1]
-    alone = evaluate(second.data, test=second.test, methods=["kun", "iffs", "lasso"], **QUIET)
+    alone = evaluate(second.cohorts, methods=["kun", "iffs", "lasso"], **QUIET)
     scores = result.scores.query("dataset == 'two.csv'").set_index("method").mcc
     assert np.allclose(scores[["Kun", "IFFS", "Lasso"]], alone.summary.mcc)
 
@@ -210,7 +210,7 @@ def test_dittman_from_a_toml_file(study_list, tmp_path):
     assert result.wins.scenarios.max() == 16 and result.paired.p.notna().any()
 
     methods = ["fs-classifier", "select-bagging", "select-boosting"]
-    alone = evaluate(load_sources(study_list)[1].data, methods=methods, **QUIET)
+    alone = evaluate(load_sources(study_list)[1].cohorts[0].data, methods=methods, **QUIET)
     cells = result.scores.fillna({"ranker": "roc", "size": 25})
     cells = cells[(cells.dataset == "two.csv") & (cells.ranker == "roc") & (cells["size"] == 25)]
     assert np.allclose(cells.groupby("method").log_odds_auc.mean(), alone.summary.auc)

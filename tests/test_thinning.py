@@ -7,8 +7,8 @@ import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from microarray_ensembles import Metagenes, Preprocessor, ThinnedEnsemble
-from microarray_ensembles.models.experts import matthews
 from microarray_ensembles.models.thinning_path import thinning_path
+from microarray_ensembles.outcomes.class_metrics import matthews
 
 
 def slow_path(right, experts, weights, rule):

@@ -13,7 +13,8 @@ import pandas as pd
 
 from ..base.errors import InputError
 from ..base.phrases import quoted
-from .dataset import Dataset, find_name
+from .dataset import Dataset
+from .names import find_name
 
 # %% ../../nbs/data/15_example.ipynb #11781f48
 TARGETS = ("bcr-abl", "lineage", "sex", "relapse")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SampleSheet', 'unify_spellings', 'keep_samples', 'rename_classes']
 
-# %% ../../nbs/data/11_labels.ipynb #115fc989
+# %% ../../nbs/data/11_labels.ipynb #825687ae
 import re
 import unicodedata
 from collections import Counter
@@ -19,7 +19,8 @@ import pandas as pd
 
 from ..base.errors import InputError
 from ..base.phrases import counted, quoted
-from .dataset import Dataset, find_name, name_key
+from .dataset import Dataset
+from .names import find_name, name_key
 from microarray_ensembles.data.orientation import (
     SAMPLE_COLUMN,
     SAMPLE_FIELD,

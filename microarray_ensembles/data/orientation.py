@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from ..base.errors import InputError
 from ..base.phrases import quoted
-from .dataset import name_key
+from .names import name_key
 from .text import spaced
 
 # %% ../../nbs/data/04_orientation.ipynb #1e6733de

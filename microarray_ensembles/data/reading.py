@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_expression']
 
-# %% ../../nbs/data/13_reading.ipynb #a7bf6da8
+# %% ../../nbs/data/13_reading.ipynb #0856aa38
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -20,7 +20,7 @@ import pandas as pd
 
 from ..base.errors import InputError, about
 from ..base.phrases import counted, quoted
-from .dataset import SAMPLE_ID, Dataset, name_key
+from .dataset import SAMPLE_ID, Dataset
 from .formats.arff import is_orange, read_arff, read_orange
 from .formats.gct import add_cls, is_cls, is_res, read_gct, read_res
 from .formats.geo import choose_platform, read_series_matrix, read_soft
@@ -32,6 +32,7 @@ from microarray_ensembles.data.labels import (
     rename_classes,
     unify_spellings,
 )
+from .names import name_key
 from microarray_ensembles.data.orientation import (
     CLASS_HEADING,
     SAMPLE_FIELD,

@@ -8,7 +8,7 @@ __all__ = ['MAX_CELLS', 'MAX_ROWS', 'MAX_SAMPLES', 'MAX_BYTES', 'MAX_LINE', 'Lin
            'delimited', 'join_cells', 'clean', 'clean_cells', 'cell_text', 'distinct_names', 'annotation_table',
            'text_table', 'is_workbook', 'read_workbook']
 
-# %% ../../nbs/data/02_text.ipynb #5041c558
+# %% ../../nbs/data/02_text.ipynb #26c3e24a
 import csv
 import datetime
 import fnmatch
@@ -30,7 +30,7 @@ import numpy as np
 import pandas as pd
 
 from ..base.errors import InputError
-from .dataset import name_key
+from .names import name_key
 
 # %% ../../nbs/data/02_text.ipynb #c9d497de
 MAX_CELLS = 300_000_000

@@ -66,6 +66,8 @@ class FSClassifier(Classifier):
         The members, fitted to class numbers.
     """
 
+    equal_priors = False
+
     def __init__(
         self,
         ranker: str | Callable = "roc",

@@ -31,6 +31,8 @@ class BinnedNaiveBayes(Classifier):
     class_counts_ : array of shape (classes,)
     """
 
+    equal_priors = False
+
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn each gene's precision, and its mean and deviation in each class."""
         return self._learn(*self._training_samples(X, y))

@@ -62,6 +62,11 @@ def calibration_slope(scores: NDArray, codes: NDArray, balanced: bool = True) ->
 class Classifier(ClassifierMixin, BaseEstimator):
     """Base class of this package's classifiers."""
 
+    @property
+    def equal_priors(self) -> bool:
+        """Whether the probabilities treat the classes as equally common."""
+        return True
+
     def decision_function(self, X: ArrayLike) -> NDArray:
         """Log-odds of the second class, or with more classes a score for each."""
         logits = self._logits(self._new_samples(X))

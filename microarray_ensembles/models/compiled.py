@@ -6,11 +6,11 @@
 __all__ = ['kernel']
 
 # %% ../../nbs/models/00_compiled.ipynb #481d702b
-import re
 import sys
 from collections.abc import Callable
-from functools import cache, cached_property, update_wrapper
-from multiprocessing import current_process
+from functools import cache, cached_property, partial, update_wrapper
+from multiprocessing import parent_process
+from types import FunctionType
 from typing import Any
 
 # %% ../../nbs/models/00_compiled.ipynb #ec499f1a
@@ -26,15 +26,12 @@ def _announce_compiling() -> None:
             module = started.data["dispatcher"].py_func.__module__ or ""
             if module.startswith("microarray_ensembles.") and not self.announced:
                 self.announced = True
-                print(
-                    "Compiling for this computer (a few seconds, first use only).", file=sys.stderr
-                )
+                print("Compiling for this computer (a few seconds).", file=sys.stderr)
 
         def on_end(self, ended: event.Event) -> None:
             pass
 
-    # Parallel workers compile at the same time, and one message will do.
-    if not re.fullmatch(r"LokyProcess-(?!1$)\d+", current_process().name):
+    if parent_process() is None:  # Workers would all say the same.
         event.register("numba:compile", Announcer())
 
 # %% ../../nbs/models/00_compiled.ipynb #8cd7b6c6
@@ -50,20 +47,19 @@ class kernel:
         from numba import njit
 
         _announce_compiling()
-        return njit(
-            self.function,
+        # numba must see the kernels that this one calls as its own compiled functions.
+        code, scope = self.function.__code__, dict(self.function.__globals__)
+        scope |= {
+            n: scope[n]._dispatcher for n in code.co_names if isinstance(scope.get(n), kernel)
+        }
+        # The fastmath flags let sums use vector instructions, and keep infinities and NaN.
+        options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+        compile_it = partial(njit, FunctionType(code, scope), **options)
+        try:
             # In a notebook, a cached caller would keep the old code of an edited callee.
-            cache=self.function.__module__ != "__main__",
-            nogil=True,
-            error_model="numpy",
-            # Lets sums use vector instructions, and keeps infinities and NaN meaningful.
-            fastmath={"reassoc", "contract"},
-        )
-
-    @property
-    def _numba_type_(self) -> Any:
-        """How numba types this object, so that one kernel can call another."""
-        return self._dispatcher._numba_type_
+            return compile_it(cache=self.function.__module__ != "__main__")
+        except RuntimeError:  # No cache folder can be written.
+            return compile_it()
 
     def __call__(self, *arguments: Any) -> Any:
         return self._dispatcher(*arguments)

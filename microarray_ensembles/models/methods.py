@@ -26,7 +26,6 @@ class Method:
     estimator: str
     settings: dict[str, Any] = field(default_factory=dict)
     baseline: bool = False
-    equal_priors: bool = True  # its probabilities treat the classes as equally common
 
 # %% ../../nbs/models/17_methods.ipynb #7f4e0838
 _BOSIO = (
@@ -54,16 +53,15 @@ METHODS = {method.name: method for method in [
            _BOSIO, "thinning:ThinnedEnsemble"),
     Method("kun", "Kun thinning",
            "a vote of gene and metagene experts, thinned by Kun's rule as published",
-           _BOSIO, "thinning:ThinnedEnsemble", {"balanced": False}, equal_priors=False),
+           _BOSIO, "thinning:ThinnedEnsemble", {"balanced": False}),
     Method("aid", "AID thinning",
            "a vote of gene and metagene experts, thinned by the AID rule as published",
-           _BOSIO, "thinning:ThinnedEnsemble", {"balanced": False, "rule": "aid"},
-           equal_priors=False),
+           _BOSIO, "thinning:ThinnedEnsemble", {"balanced": False, "rule": "aid"}),
     Method("select-bagging", "Select-Bagging",
            "naive Bayes on the 25 genes of best ROC score in each of 10 bags",
-           _DITTMAN, "bagging:SelectBagging", equal_priors=False),
+           _DITTMAN, "bagging:SelectBagging"),
     Method("fs-classifier", "FS-Classifier", "naive Bayes on the 25 genes of best ROC score",
-           _DITTMAN, "bagging:FSClassifier", equal_priors=False),
+           _DITTMAN, "bagging:FSClassifier"),
     Method("iffs", "IFFS", "LDA on genes and metagenes chosen by floating forward selection",
            _BOSIO, "iffs:IFFSClassifier"),
     Method("lasso", "Lasso", "L1-penalised logistic regression (C = 1)",
@@ -71,7 +69,7 @@ METHODS = {method.name: method for method in [
     Method("svm", "Linear SVM", "a linear support vector machine (C = 1)",
            _SCIKIT_LEARN, "baselines:LinearSVM", baseline=True),
     Method("forest", "Random forest", "a random forest of 200 trees",
-           _SCIKIT_LEARN, "baselines:Forest", baseline=True),
+           _SCIKIT_LEARN, "baselines:RandomForest", baseline=True),
     Method("elastic-net", "Elastic net", "an elastic net, its penalty tuned in inner folds",
            _SCIKIT_LEARN, "baselines:ElasticNet", baseline=True),
     Method("centroids", "Shrunken centroids",
@@ -100,6 +98,4 @@ def make_model(name: str = DEFAULT_METHOD, random_state: int | None = None) -> M
     random_state : int, optional
         The same seed gives the same model.
     """
-    return Model(
-        [("preprocess", Preprocessor()), ("classify", make_classifier(name, random_state))]
-    )
+    return Model.of(Preprocessor(), make_classifier(name, random_state))

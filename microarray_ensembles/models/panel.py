@@ -18,12 +18,12 @@ from .preprocess import Preprocessor
 # %% ../../nbs/models/18_panel.ipynb #f36cd193
 def _anchors(preprocessor: Preprocessor, max_genes: int) -> NDArray:
     """Positions in `genes_` of the genes that the panel normalises by."""
-    candidates, spread = preprocessor.anchors_, preprocessor.spread_
+    candidates, spread = preprocessor.normaliser_.anchors, preprocessor.guard_.spread
     # Logged arrays are usually normalised already, and then anchors would only add noise.
     needed = preprocessor.scale_ == "raw" or preprocessor.shift_spread_ > np.median(spread) / 2
     if max_genes < 5 or not len(candidates) or not needed:
         return candidates[:0]
-    brightness = preprocessor.reference_[candidates]
+    brightness = preprocessor.normaliser_.reference[candidates]
     bright = candidates[brightness >= np.median(brightness)]
     return bright[np.argsort(spread[bright], kind="stable")[: np.clip(max_genes // 5, 2, 10)]]
 
@@ -31,7 +31,7 @@ def _anchors(preprocessor: Preprocessor, max_genes: int) -> NDArray:
 def panel_model(fitted_model: Model, max_genes: int) -> Model:
     """An unfitted model on at most `max_genes` genes. Fit it to the same training data."""
     check_count("max_genes", max_genes)
-    preprocessor, classifier = fitted_model[0], fitted_model[-1]
+    preprocessor, classifier = fitted_model.preprocessor, fitted_model.learner
     weights = gene_weights(classifier)
     if weights is None:
         raise InputError("This method does not weigh genes, so it cannot choose a panel.")
@@ -44,4 +44,4 @@ def panel_model(fitted_model: Model, max_genes: int) -> Model:
     small = clone(preprocessor).set_params(
         scale=preprocessor.scale_, genes=genes, normalize=anchors or False
     )
-    return Model([("preprocess", small), ("classify", clone(classifier))])
+    return Model.of(small, clone(classifier))

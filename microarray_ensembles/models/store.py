@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['FORMAT', 'FORMAT_VERSION', 'MOST_UNPACKED_BYTES', 'SAVABLE', 'check_savable', 'save_model', 'load_model']
 
-# %% ../../nbs/models/19_store.ipynb #77a246fa
+# %% ../../nbs/models/19_store.ipynb #10a135de
 import json
 import os
 import zlib
+from dataclasses import is_dataclass
 from pkgutil import resolve_name
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -23,13 +24,18 @@ from sklearn.utils.validation import check_is_fitted
 from .. import __version__
 from ..base.errors import InputError
 from ..base.files import atomic_path
+from .normalise import Normaliser
+from .pipeline import as_model
+from .resemblance import Guard
 
 # %% ../../nbs/models/19_store.ipynb #0d344b38
-FORMAT, FORMAT_VERSION = "microarray-ensembles model", 1
+FORMAT, FORMAT_VERSION = "microarray-ensembles model", 2
 MOST_UNPACKED_BYTES = 2**31
 SAVABLE = {
     "Model": "pipeline",
     "Preprocessor": "preprocess",
+    "Normaliser": "normalise",
+    "Guard": "resemblance",
     "Metagenes": "metagenes",
     "Experts": "experts",
     "ThinnedEnsemble": "thinning",
@@ -76,7 +82,9 @@ def _encode_estimator(estimator: Any, arrays: dict[str, NDArray]) -> dict[str, A
             "package's own methods, not baselines, functions or other estimators. Choose one of "
             "ours, such as select-boosting."
         )
-    parameters = {"steps": estimator.steps} if name == "Model" else estimator.get_params(deep=False)
+    parameters = dict(vars(estimator)) if is_dataclass(estimator) else estimator.get_params(False)
+    if name == "Model":
+        parameters = {"steps": estimator.steps}
     if isinstance(parameters.get("random_state"), np.random.RandomState):
         parameters["random_state"] = None  # a generator's state matters only while fitting
     learned = {k: v for k, v in vars(estimator).items() if k.endswith("_") and k[0] != "_"}
@@ -85,6 +93,14 @@ def _encode_estimator(estimator: Any, arrays: dict[str, NDArray]) -> dict[str, A
         "parameters": {key: _encode(value, arrays) for key, value in parameters.items()},
         "learned": {key: _encode(value, arrays) for key, value in learned.items()},
     }
+
+
+def _from_format_1(learned: dict[str, Any]) -> None:
+    """A `Preprocessor` of format 1 held the fields of its normaliser and guard itself."""
+    own = (learned.pop(f"{name}_") for name in ("floor", "reference", "anchors"))
+    learned["normaliser_"] = Normaliser(learned["scale_"], *own)
+    guarding = ("means", "spread", "limits", "fingerprints")
+    learned["guard_"] = Guard(*(learned.pop(f"{name}_") for name in guarding))
 
 
 def _decode(value: Any, arrays: Any) -> Any:
@@ -105,8 +121,10 @@ def _decode(value: Any, arrays: Any) -> Any:
         case {"estimator": name, "parameters": parameters, "learned": learned}:
             estimator = _estimator_class(name)(**each(parameters))
             vars(estimator).update(each(learned))
+            if name == "Preprocessor" and "reference_" in learned:
+                _from_format_1(vars(estimator))
             if name == "Model":
-                estimator.steps = [tuple(step) for step in estimator.steps]
+                estimator = as_model(Pipeline([tuple(step) for step in estimator.steps]))
             if name == "Metagenes" and learned:
                 estimator.check_tree()
             return estimator

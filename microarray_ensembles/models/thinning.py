@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['INNER_FOLDS', 'tie_order', 'ThinnedEnsemble']
 
-# %% ../../nbs/models/09_thinning.ipynb #dab31e66
+# %% ../../nbs/models/09_thinning.ipynb #35899756
 import warnings
 from typing import Any, Self
 
@@ -22,10 +22,11 @@ from microarray_ensembles.models.classifier import (
     class_scores,
     tasks_of,
 )
-from .experts import Experts, matthews, qualified
+from .experts import Experts, qualified
 from .metagenes import Metagenes, tree_for, with_metagenes
 from .resampling import inner_folds
 from .thinning_path import thinning_path
+from ..outcomes.class_metrics import matthews
 
 # %% ../../nbs/models/09_thinning.ipynb #5c4be2a8
 def tie_order(n_features: int, n_genes: int, tie_break: str, rng: RandomState) -> NDArray:
@@ -143,6 +144,10 @@ class ThinnedEnsemble(Classifier):
             )
         self._choose_size(features, codes, order, folds)
         return self
+
+    @property
+    def equal_priors(self) -> bool:
+        return self.balanced
 
     @property
     def path_(self) -> NDArray | list[NDArray]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TABLE_I', 'FUTURE_WORK', 'RIVALS', 'PUBLISHED', 'mcc_by_size', 'BosioScores', 'run_bosio', 'compare_with_kun']
 
-# %% ../../nbs/papers/01_bosio.ipynb #3ba64719
+# %% ../../nbs/papers/01_bosio.ipynb #0fe4b0cf
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..evaluation.folds import Entry, Fold, Prepared, make_entries
-from ..evaluation.metrics import measure
+from ..evaluation.contenders import Contender, make_contenders
+from ..evaluation.folds import Fold, SharedSteps
 from ..evaluation.runner import Runner
 from ..evaluation.study import Study
-from ..models.experts import matthews
 from ..models.metagenes import Metagenes, check_tree_size
 from ..models.methods import BASELINES, DEFAULT_METHOD
 from ..models.thinning import ThinnedEnsemble
+from ..outcomes.class_metrics import matthews
 from .paired import paired_test
 
 # %% ../../nbs/papers/01_bosio.ipynb #7811342e
@@ -73,20 +73,21 @@ def mcc_by_size(truth: np.ndarray, predictions: np.ndarray) -> pd.Series:
 _CURVE_POINTS = 120
 
 
-def _prepare(_: None, study: Study) -> Prepared:
+def _prepare(_: None, study: Study) -> SharedSteps:
     fold = Fold.prepare(study, study.splits[0])
-    return replace(fold.prepared, tree=Metagenes().fit(fold.train))
+    return replace(fold.steps, tree=Metagenes().fit(fold.train))
 
 
-def _score(_: None, task: tuple[Study, Prepared, Entry]) -> tuple[dict[str, Any], pd.Series | None]:
-    study, prepared, entry = task
-    fold = Fold.resume(study, prepared)
-    numbered = replace(study, classes=np.arange(len(study.classes), dtype=np.int16))
-    fitted, calls = fold.fit(numbered, entry, study.codes)
-    scores: dict[str, Any] = {"mcc": measure(calls, study.positive)["mcc"]}
+def _score(
+    _: None, task: tuple[Study, SharedSteps, Contender]
+) -> tuple[dict[str, Any], pd.Series | None]:
+    study, steps, contender = task
+    fold = Fold.resume(study, steps)
+    fitted, predictions = fold.fit(study, contender)
+    scores: dict[str, Any] = {"mcc": study.outcome.measure(predictions)["mcc"]}
     if not hasattr(fitted, "predict_path"):
         return scores, None
-    curve = mcc_by_size(calls.truth, fitted.predict_path(fold.test))
+    curve = mcc_by_size(predictions.truth, fitted.predict_path(fold.test))
     best_size = curve.fillna(-np.inf).idxmax()
     scores |= {
         "size": fitted.size_,
@@ -135,17 +136,17 @@ def run_bosio(
         Names of other methods.
     """
     for study in studies.values():
-        check_tree_size(len(study.genes))
-    entries = [
-        Entry(name, ThinnedEnsemble(balanced=False, random_state=seed).set_params(**settings))
+        check_tree_size(study.expression.shape[1])
+    contenders = [
+        Contender(name, ThinnedEnsemble(balanced=False, random_state=seed).set_params(**settings))
         for name, settings in variants.items()
     ]
-    entries += make_entries(rivals, seed) if rivals else []
-    prepared = runner.map(_prepare, None, list(studies.values()), "Trees")
+    contenders += make_contenders(rivals, seed) if rivals else []
+    steps = runner.map(_prepare, None, list(studies.values()), "Trees")
     tasks = {
-        (name, entry.title): (study, fold, entry)
-        for (name, study), fold in zip(studies.items(), prepared, strict=True)
-        for entry in entries
+        (name, contender.title): (study, fold, contender)
+        for (name, study), fold in zip(studies.items(), steps, strict=True)
+        for contender in contenders
     }
     rows, curves = [], []
     finished = runner.map(_score, None, list(tasks.values()), "Methods")

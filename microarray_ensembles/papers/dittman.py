@@ -7,10 +7,10 @@ __all__ = ['SIZES', 'BAGS', 'ONCE', 'BAGGING', 'BOOSTING', 'PUBLISHED', 'PUBLISH
            'grid_logits', 'six_learners', 'DittmanScores', 'run_dittman', 'grid_table', 'count_wins', 'anova_table',
            'tukey_table', 'dataset_means', 'paired_table']
 
-# %% ../../nbs/papers/02_dittman.ipynb #5b9c0983
+# %% ../../nbs/papers/02_dittman.ipynb #80cc9893
 import warnings
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -23,8 +23,8 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from ..evaluation.folds import Fold, make_entries
-from ..evaluation.metrics import class_auc
+from ..evaluation.contenders import make_contenders
+from ..evaluation.folds import Fold
 from ..evaluation.runner import Runner
 from ..evaluation.splits import Split
 from ..evaluation.study import Study
@@ -33,6 +33,8 @@ from ..models.bayes import BinnedNaiveBayes
 from ..models.classifier import class_scores
 from ..models.rankers import RANKERS, score_bags
 from ..models.resampling import draw_bags
+from ..outcomes.class_metrics import class_auc
+from ..outcomes.classes import Classes
 from .paired import paired_test
 
 # %% ../../nbs/papers/02_dittman.ipynb #5e472e42
@@ -136,29 +138,40 @@ def six_learners(n_samples: int) -> dict[str, Any]:
 # %% ../../nbs/papers/02_dittman.ipynb #de57113f
 def _run_fold(seed: int, task: tuple[Study, Split]) -> tuple[list[dict], list[dict]]:
     study, split = task
-    fold, truth = Fold.prepare(study, split), study.codes[split.test]
-    codes, groups = study.codes[split.train], study.groups(split.train)
+    fold, truth = Fold.prepare(study, split), study.outcome.y()[split.test]
+    codes, groups = study.outcome.y()[split.train], study.groups(split.train)
     grid = [
         {"method": method, "ranker": ranker, "size": size}
-        | _both_aucs(truth, logits, study.positive)
+        | _both_aucs(truth, logits, cast(Classes, study.outcome).positive)
         for (method, ranker, size), logits in grid_logits(
             fold.train, codes, fold.test, groups, seed
         ).items()
     ]
-    boosted, _ = fold.fit(study, make_entries("select-boosting", seed)[0], study.codes)
+    boosted, _ = fold.fit(study, make_contenders("select-boosting", seed)[0])
     logits = class_scores(boosted.decision_function(fold.test).reshape(len(truth), -1))
-    grid.append({"method": BOOSTING, **_both_aucs(truth, logits, study.positive)})
+    grid.append(
+        {"method": BOOSTING, **_both_aucs(truth, logits, cast(Classes, study.outcome).positive)}
+    )
     return grid, _rate_fold(study, fold, seed) if split.repeat == 1 else []
 
 
 def _rate_fold(study: Study, fold: Fold, seed: int) -> list[dict]:
     rows = []
-    for entry in make_entries(six_learners(len(fold.train)), seed):
+    for contender in make_contenders(six_learners(len(fold.train)), seed):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            _, calls = fold.fit(study, entry, study.codes)
-        scores = calls.scores if np.isnan(calls.probabilities).any() else calls.probabilities
-        rows.append({"learner": entry.name, "auc": _auc(calls.truth, scores, study.positive)})
+            _, predictions = fold.fit(study, contender)
+        scores = (
+            predictions.scores
+            if np.isnan(predictions.probabilities).any()
+            else predictions.probabilities
+        )
+        rows.append(
+            {
+                "learner": contender.name,
+                "auc": _auc(predictions.truth, scores, cast(Classes, study.outcome).positive),
+            }
+        )
     return rows
 
 # %% ../../nbs/papers/02_dittman.ipynb #4a6447cf

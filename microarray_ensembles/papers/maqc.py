@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ENDPOINTS', 'Endpoint', 'check_endpoint', 'load_maqc']
 
-# %% ../../nbs/papers/03_maqc.ipynb #6b3ba9c6
+# %% ../../nbs/papers/03_maqc.ipynb #0a765ac6
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,10 @@ import pandas as pd
 
 from ..base.errors import InputError, about
 from ..base.phrases import quoted
-from ..data.dataset import Dataset, as_dataset
+from ..data.dataset import Dataset
 from ..data.reading import read_expression
-from ..workflows.sources import Source, split_by_column
+from ..evaluation.cohorts import as_cohorts
+from ..workflows.sources import Options, Source, split_by_column
 
 # %% ../../nbs/papers/03_maqc.ipynb #140b4875
 class Endpoint(NamedTuple):
@@ -82,5 +83,7 @@ def load_maqc() -> list[Source]:
                 series[endpoint.series] = _used_arrays(endpoint.series)
             data, validation = series[endpoint.series]
             labels = data.column(endpoint.field, endpoint.pattern).str.upper()
-        sources.append(Source(letter, as_dataset(data, labels), validation, endpoint=letter))
+        sources.append(
+            Source(letter, as_cohorts(data, labels, test=validation), Options({}, endpoint=letter))
+        )
     return sources

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['reproduce_bosio', 'reproduce_dittman']
 
-# %% ../../nbs/papers/07_reproduce.ipynb #8af0ab28
+# %% ../../nbs/papers/07_reproduce.ipynb #acfbd9bd
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -18,20 +18,15 @@ import pandas as pd
 from ..base.errors import InputError, about
 from ..base.files import write_together
 from ..data.example import load_example
+from ..evaluation.planning import Design, plan_study, settle_seed
 from ..evaluation.runner import PATIENCE_SECONDS, Runner
-from microarray_ensembles.evaluation.study import (
-    Study,
-    check_study,
-    data_remarks,
-    plan_study,
-    settle_seed,
-)
+from ..evaluation.study import Study
 from ..models.methods import METHODS
+from ..outcomes.classes import check_classes
 from . import bosio, dittman
 from .maqc import check_endpoint, load_maqc
 from .reproduction import Reproduction
 from .writeup import WriteUp, bosio_write_up, dittman_write_up
-from ..report.text import scale_note
 from ..workflows.sources import Source, load_sources
 
 # %% ../../nbs/papers/07_reproduce.ipynb #cde81e48
@@ -59,12 +54,11 @@ class _Job:
     notes: list[str] = field(default_factory=list)
 
     def plan(self, source: Source, **splitting: Any) -> Study:
-        settings = {"groups": source.groups, "positive": source.positive, "scale": source.scale}
-        study, tables, groups = plan_study(source.data, **settings, **splitting, seed=self.seed)
-        warnings, notes = data_remarks(study, tables, groups)
-        notes += [scale_note(study.scale)] * (source.scale == "auto")
-        self.warnings += [f"{source.name}: {text}" for text in warnings]
-        self.notes += [f"{source.name}: {text}" for text in notes]
+        options = source.options
+        design = Design(positive=options.positive, scale=options.scale, seed=self.seed, **splitting)
+        study = plan_study(source.cohorts, design)
+        self.warnings += [f"{source.name}: {concern.text}" for concern in study.concerns]
+        self.notes += [f"{source.name}: {text}" for text in study.notes]
         return study
 
     def plan_all(self, sources: list[Source], plan: Callable[..., Study]) -> dict[str, Study]:
@@ -93,21 +87,19 @@ def _start(out: Any, n_jobs: int | None, random_state: int | None, progress: boo
 
 # %% ../../nbs/papers/07_reproduce.ipynb #5893e925
 def _plan_validation(job: _Job, source: Source) -> Study:
-    if source.test is None:
-        study = job.plan(source, folds=3, repeats=1)
+    study = job.plan(source, folds=3, repeats=1)
+    if study.scheme != "validation":
         job.notes.append(f"{source.name}: With no validation set, a random third was held out.")
-        study = replace(study, splits=study.splits[:1])
-    else:
-        study = job.plan(source, test=source.test)
-    if source.endpoint is not None:
-        check_endpoint(source.endpoint, study.codes, study.validation)
+    if source.options.endpoint is not None:
+        check_endpoint(source.options.endpoint, study.outcome.y(), study.held_out)
+    study = replace(study, splits=study.splits[:1])
     return study
 
 
 def _table_one(scores: pd.DataFrame, sources: list[Source]) -> pd.DataFrame:
     values = ["optimistic_mcc", "mcc", "published_mcc"]
     table = scores[scores["method"].isin(bosio.TABLE_I)]
-    endpoints = {source.name: source.endpoint for source in sources}
+    endpoints = {source.name: source.options.endpoint for source in sources}
     published = [
         bosio.PUBLISHED.at[row.method, letter] if (letter := endpoints[row.dataset]) else np.nan
         for row in table.itertuples()
@@ -121,7 +113,7 @@ def _table_one(scores: pd.DataFrame, sources: list[Source]) -> pd.DataFrame:
 
 def _split_sizes(studies: dict[str, Study]) -> pd.DataFrame:
     rows = [
-        (name, len(study.splits[0].train), len(study.splits[0].test), len(study.genes))
+        (name, len(study.splits[0].train), len(study.splits[0].test), study.expression.shape[1])
         for name, study in studies.items()
     ]
     return pd.DataFrame(rows, columns=["dataset", "training", "validation", "genes"])
@@ -175,20 +167,18 @@ _BALANCED = 0.4
 
 
 def _plan_folds(job: _Job, source: Source) -> Study:
-    data, groups = source.data, source.groups
-    if source.test is not None:
-        whole, tables, _ = plan_study(data, test=source.test, scale=source.scale)
-        data = tables[0].subset(~whole.validation[: len(tables[0].X)])
-        data.notes.append("Its validation set was not used.")
-    data = check_study(data, smallest_class=_FOLDS)
-    groups = None if groups is None else groups[data.X.index]
-    study = job.plan(replace(source, data=data, groups=groups), folds=_FOLDS, repeats=_REPEATS)
-    if (share := np.bincount(study.codes).min() / len(study.codes)) < _BALANCED:
+    training = source.cohorts[0].subset(~source.cohorts[0].held_out)
+    if source.cohorts[-1].held_out.any():
+        training.data.notes.append("Its validation set was not used.")
+    check_classes(training.data.labelled().y, smallest=_FOLDS)
+    study = job.plan(source._replace(cohorts=[training]), folds=_FOLDS, repeats=_REPEATS)
+    codes = study.outcome.y()
+    if (share := np.bincount(codes).min() / len(codes)) < _BALANCED:
         job.notes.append(
             f"{source.name}: Its smallest class is {share:.0%}, and the paper's are balanced."
         )
     # Whole groups can leave a fold without a class, and so without an AUC.
-    scorable = [s for s in study.splits if len(set(study.codes[s.test])) == len(study.classes)]
+    scorable = [s for s in study.splits if set(codes[s.test]) == set(codes)]
     return replace(study, splits=scorable)
 
 
@@ -196,9 +186,9 @@ def _difficulty(studies: dict[str, Study], learners: pd.DataFrame) -> pd.DataFra
     aucs = learners.pivot_table("auc", "dataset", "learner", sort=False)
     rows = []
     for name, study in studies.items():
-        samples, minority = len(study.codes), np.bincount(study.codes).min()
+        (samples, genes), minority = study.expression.shape, np.bincount(study.outcome.y()).min()
         rows.append(
-            {"dataset": name, "samples": samples, "genes": len(study.genes), "minority": minority}
+            {"dataset": name, "samples": samples, "genes": genes, "minority": minority}
             | {"minority_share": minority / samples, "average_auc": aucs.loc[name].mean()}
             | aucs.loc[name].to_dict()
         )

@@ -72,7 +72,7 @@ def _wrong_table(findings: Findings) -> pd.DataFrame:
     table = wrong[["sample", "label", "predicted"]].set_axis(["Sample", "Label", "Called"], axis=1)
     if wrong.probability.notna().any():
         table = table.assign(**{"P(label)": wrong.probability.map(wording.number)})
-    if (methods := len(findings.entries)) > 1:
+    if (methods := len(findings.contenders)) > 1:
         table = table.assign(Methods=[f"{count} of {methods}" for count in wrong.methods_wrong])
     return table
 
@@ -92,9 +92,9 @@ def evaluation_page(findings: Findings) -> Page:
     return render_page(
         "evaluation.html",
         title=f"Does gene expression predict {study['target'] or 'the class'}?",
-        subtitle=" · ".join([study["name"]] * (study["name"] != "data") + facts),
+        subtitle=" · ".join(facts if study["name"] == "data" else [study["name"], *facts]),
         findings=findings,
-        headline=findings.entries[0].title,
+        headline=findings.contenders[0].title,
         validation=findings.settings["scheme"] == "validation",
         verdict=verdict,
         sentences=sentences,

@@ -7,7 +7,7 @@ __all__ = ['number', 'interval', 'Verdict', 'negative_class', 'verdict', 'how_we
            'comparison_table', 'difference_table', 'signature_table', 'describe_study', 'describe_splits',
            'methods_paragraphs', 'citations']
 
-# %% ../../nbs/report/03_wording.ipynb #12224446
+# %% ../../nbs/report/03_wording.ipynb #31c7688f
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -16,10 +16,10 @@ import pandas as pd
 
 from ..base.phrases import counted, in_words
 from ..data.dataset import describe_classes
+from ..evaluation.contenders import Contender
 from ..evaluation.findings import Findings
-from ..evaluation.folds import Entry
 from ..evaluation.permutation import PermutationTest
-from ..models.preprocess import SMALL_PANEL
+from ..models.normalise import SMALL_PANEL
 
 # %% ../../nbs/report/03_wording.ipynb #b1b112c6
 def number(value: float, sign: str = "") -> str:
@@ -117,9 +117,11 @@ def against_chance(row: Mapping[str, Any], test: PermutationTest | None) -> str:
 
 def against_others(findings: Findings) -> str:
     """Which methods are clearly ahead of or behind the headline, by their paired intervals."""
-    headline, *others = findings.entries
+    headline, *others = findings.contenders
     rows = findings.summary.set_index("method")
-    baselines = [entry for entry in others if entry.method and entry.method.baseline]
+    baselines = [
+        contender for contender in others if contender.method and contender.method.baseline
+    ]
     ahead = [e.title for e in others if rows.auc_diff_low[e.name] > 0]
     behind = [e.title for e in baselines or others if rows.auc_diff_high[e.name] < 0]
     level = [e.title for e in baselines or others if e.title not in ahead + behind]
@@ -128,19 +130,19 @@ def against_others(findings: Findings) -> str:
     level_with = in_words(level)
     if baselines and len(level) == len(baselines) > 1:
         level_with = f"the standard baselines ({level_with})"
-    claims = [
-        f"clearly ahead of {in_words(behind)}" * bool(behind),
-        f"not clearly different from {level_with}" * bool(level),
-        f"clearly behind {in_words(ahead)}" * bool(ahead),
-    ]
-    return f"In AUC, {headline.title} is {', and '.join(filter(None, claims))}."
+    claims = {
+        f"clearly ahead of {in_words(behind)}": behind,
+        f"not clearly different from {level_with}": level,
+        f"clearly behind {in_words(ahead)}": ahead,
+    }
+    return f"In AUC, {headline.title} is {', and '.join(filter(claims.get, claims))}."
 
 
 def answer(findings: Findings) -> tuple[Verdict, list[str]]:
     """The verdict, and the sentences that back it."""
     row, test = findings.summary.iloc[0], findings.permutation
     sentences = [
-        how_well(row, findings.entries[0].title, findings.study, findings.settings["scheme"]),
+        how_well(row, findings.contenders[0].title, findings.study, findings.settings["scheme"]),
         against_chance(row, test),
         against_others(findings),
     ]
@@ -204,7 +206,7 @@ def describe_splits(settings: Mapping[str, Any]) -> str:
         return "a separate validation set"
     if settings["scheme"] == "custom":
         return f"cross-validation on {counted(settings['splits'], 'given split')}"
-    repeats = f"{settings['repeats']} repeats of " * (settings["repeats"] > 1)
+    repeats = f"{settings['repeats']} repeats of " if settings["repeats"] > 1 else ""
     return f"{repeats}stratified {settings['folds']}-fold cross-validation"
 
 
@@ -253,16 +255,16 @@ def _scoring(findings: Findings) -> str:
     return f"{text} The random seed was {settings['seed']}."
 
 
-def _described(entry: Entry) -> str:
-    if entry.method:
-        return f"{entry.title}, {entry.method.description}"
-    return f"{entry.title}, {' '.join(repr(entry.classifier).split())}"
+def _described(contender: Contender) -> str:
+    if contender.method:
+        return f"{contender.title}, {contender.method.description}"
+    return f"{contender.title}, {' '.join(repr(contender.classifier).split())}"
 
 
 def methods_paragraphs(findings: Findings) -> list[str]:
     """What was done, in words that can go into a paper."""
-    headline, *others = map(_described, findings.entries)
-    compared = f" It was compared on the same samples with: {'; '.join(others)}." * bool(others)
+    headline, *others = map(_described, findings.contenders)
+    compared = f" It was compared on the same samples with: {'; '.join(others)}." if others else ""
     return [
         f"The study had {describe_study(findings)}. {_preprocessing(findings)}",
         f"The main classifier was {headline}.{compared}",
@@ -272,7 +274,7 @@ def methods_paragraphs(findings: Findings) -> list[str]:
 
 def citations(findings: Findings) -> list[str]:
     """The sources of the methods that were used."""
-    cited = {entry.method.citation for entry in findings.entries if entry.method}
+    cited = {contender.method.citation for contender in findings.contenders if contender.method}
     cited.add(
         "Newcombe RG (2006). Confidence intervals for an effect size measure based on the "
         "Mann-Whitney statistic. Part 2. Statistics in Medicine 25:559."

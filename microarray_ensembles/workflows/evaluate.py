@@ -5,74 +5,71 @@
 # %% auto #0
 __all__ = ['evaluate']
 
-# %% ../../nbs/workflows/02_evaluate.ipynb #e313de19
-from collections.abc import Callable
+# %% ../../nbs/workflows/02_evaluate.ipynb #158b2808
+from collections.abc import Callable, Iterator
 from numbers import Integral
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..base.errors import check_count
 from ..base.phrases import wrapped
-from ..data.dataset import Dataset, as_dataset
-from ..evaluation import signature, tables
-from ..evaluation.findings import join_calls, panel_table, thinning_table
-from ..evaluation.folds import fit_headline, fit_rest, make_entries
+from ..data.checks import Concern
+from ..data.dataset import Dataset
+from ..evaluation import signature
+from ..evaluation.cohorts import Cohort, as_cohorts
+from ..evaluation.contenders import Contender, make_contenders
+from ..evaluation.findings import join_predictions, panel_table, thinning_table
+from ..evaluation.folds import fit_headline, fit_rest
 from ..evaluation.permutation import permutation_test
+from ..evaluation.planning import Design, plan_study, settle_seed
 from ..evaluation.runner import PATIENCE_SECONDS, Runner
-from ..evaluation.statistics import Layout, lay_out, summarise
-from ..evaluation.study import Study, data_remarks, plan_study, settle_seed
+from ..evaluation.scoring import plan_scoring
+from ..evaluation.statistics import summarise
+from ..evaluation.study import Study
 from ..models.metagenes import check_tree_size
 from ..models.pipeline import needs_tree
+from ..outcomes.outcome import ScoringPlan
 from ..report import wording
-from ..report.text import scale_note
 from .result import Evaluation
 
 # %% ../../nbs/workflows/02_evaluate.ipynb #f7055fac
 _SMALL_JOB = 5_000_000  # Cells times fits. Below it, workers start only if the work drags on.
 
 
-def _about(study: Study, data: Dataset, layout: Layout) -> dict[str, Any]:
-    classes = study.classes.tolist()
-    return {
-        "name": data.name,
-        "target": data.target,
-        "samples": len(study.samples),
-        "genes": len(study.genes),
-        "classes": dict(zip(classes, np.bincount(study.codes).tolist(), strict=True)),
-        "positive": None if study.positive is None else classes[study.positive],
-        "scored": len(set(layout.samples)),
-    }
+def _about(study: Study, data: Dataset, plan: ScoringPlan) -> dict[str, Any]:
+    sizes = dict(zip(["samples", "genes"], study.expression.shape, strict=True))
+    scored = {"scored": len(set(plan.samples))}
+    return {"name": data.name, "target": data.target} | sizes | study.outcome.describe() | scored
 
 
-def _split_settings(study: Study, layout: Layout, cv: Any, grouped: bool) -> dict[str, Any]:
-    scheme = "folds" if cv is None or isinstance(cv, Integral) else "custom"
+def _settings(study: Study, plan: ScoringPlan, grouped: bool) -> dict[str, Any]:
     return {
-        "scheme": "validation" if study.validation.any() else scheme,
+        "scheme": study.scheme,
         "splits": len(study.splits),
         "folds": max(split.fold for split in study.splits),
         "repeats": study.splits[-1].repeat,
-        "groups": len(set(study.units)) if grouped else None,
-        "pooled": layout.pooled,
-        "bootstrapped": layout.bootstrapped,
+        "groups": len(set(study.patients)) if grouped else None,
+        "pooled": plan.pooled,
+        "bootstrapped": plan.bootstrapped,
+        "scale": study.preprocessor.scale,
     }
 
 
-def _score_warnings(scores: pd.DataFrame, layout: Layout, titles: dict[str, str]) -> list[str]:
-    warnings = []
-    if layout.pooled:
-        warnings.append(
+def _score_warnings(
+    scores: pd.DataFrame, plan: ScoringPlan, titles: dict[str, str]
+) -> Iterator[str]:
+    if plan.pooled:
+        yield (
             "Some folds are too small to score alone, so their predictions were pooled. That tends "
             "to lower the AUC, and widens the intervals. Fewer folds (--folds 3) may avoid it."
         )
     for method, values in scores.groupby("method", sort=False).mcc:
         if values.isna().mean() > 0.5:
-            warnings.append(
+            yield (
                 f"{titles[method]} gave all samples the same class in most splits. Its MCC is "
                 "undefined there, and counts as 0."
             )
-    return warnings
 
 
 def _gene_tables(
@@ -86,6 +83,53 @@ def _gene_tables(
         "expression": signature.signature_expression(study, values, table),
         "pca": signature.principal_components(study, values),
     }, values.shape[1]
+
+
+def _run(
+    study: Study,
+    cohort: Cohort,
+    contenders: list[Contender],
+    runner: Runner,
+    design: Design,
+    shuffles: int,
+    on_headline: Callable[[str], Any] | None,
+) -> Evaluation:
+    outcome, headline, seed = study.outcome, contenders[0], design.seed
+    plan = plan_scoring(study.splits, outcome, study.samples)
+    about = _about(study, cohort.data, plan)
+    first = runner.map(fit_headline, (study, contenders), study.splits, headline.title)
+    made = join_predictions([fold.predictions for fold in first])
+    if on_headline:
+        row = summarise(made, plan, outcome, seed)[0].iloc[0]
+        on_headline(wrapped([wording.how_well(row, headline.title, about, study.scheme)]))
+    label = "Other methods and gene panels" if len(contenders) > 1 else "Gene panels"
+    rest = runner.map(fit_rest, (study, contenders), first, label)
+    made |= join_predictions([fold.predictions for fold in rest])
+    summary, scores = summarise(made, plan, outcome, seed)
+    warnings = list(_score_warnings(scores, plan, {c.name: c.title for c in contenders}))
+    warnings += [f"While fitting: {text}" for text in runner.warnings[:5]]
+    test = (
+        permutation_test(study, headline, shuffles, runner, design.folds, seed)
+        if shuffles
+        else None
+    )
+    models = [fold.model for fold in first if fold.model is not None]
+    gene_tables, usable = _gene_tables(study, models, cohort.data.genes)
+    return Evaluation(
+        summary=summary,
+        scores=scores,
+        panel=panel_table(made[headline.name], rest, plan, outcome, seed),
+        thinning=thinning_table(first + rest),
+        permutation=test,
+        contenders=contenders,
+        study=about,
+        settings=_settings(study, plan, cohort.groups is not None)
+        | {"usable_genes": usable, "seed": seed},
+        concerns=study.concerns + [Concern("fitting", text) for text in warnings],
+        notes=study.notes,
+        **outcome.tables(made, plan),
+        **gene_tables,
+    )
 
 # %% ../../nbs/workflows/02_evaluate.ipynb #4624a0d0
 def evaluate(
@@ -144,64 +188,14 @@ def evaluate(
     on_headline : callable, optional
         Called with the headline method's scores in words, before the other methods run.
     """
-    seed = settle_seed(random_state)
+    if isinstance(cv, Integral) and test is None:
+        cv, folds, repeats = None, int(cv), 1
+    design = Design(cv, folds, repeats, positive, scale, settle_seed(random_state))
     check_count("The number of permutations", permutations, 0)
-    entries = make_entries(methods, seed)
-    study, datasets, known_groups = plan_study(
-        as_dataset(X, y),
-        cv=cv,
-        folds=folds,
-        repeats=repeats,
-        groups=groups,
-        test=test,
-        positive=positive,
-        scale=scale,
-        seed=seed,
-    )
-    if any(needs_tree(entry.classifier) for entry in entries):
-        check_tree_size(len(study.genes))
-    work = study.values.size * (len(study.splits) * len(entries) + permutations * folds)
-    runner = Runner(n_jobs, scheduler, progress, PATIENCE_SECONDS * (work < _SMALL_JOB))
-    layout = lay_out(study.splits, study.codes, study.units)
-    about = _about(study, datasets[0], layout)
-    settings = _split_settings(study, layout, cv, grouped=groups is not None)
-    warnings, notes = data_remarks(study, datasets, known_groups)
-    headline = entries[0]
-
-    first = runner.map(fit_headline, (study, entries), study.splits, headline.title)
-    calls = join_calls([fold.calls for fold in first])
-    if on_headline:
-        row = summarise(calls, layout, study.positive, seed)[0].iloc[0]
-        on_headline(wrapped([wording.how_well(row, headline.title, about, settings["scheme"])]))
-    label = "Other methods and gene panels" if len(entries) > 1 else "Gene panels"
-    rest = runner.map(fit_rest, (study, entries), first, label)
-    calls |= join_calls([fold.calls for fold in rest])
-    summary, scores = summarise(calls, layout, study.positive, seed)
-    warnings += _score_warnings(scores, layout, {entry.name: entry.title for entry in entries})
-    warnings += [f"While fitting: {text}" for text in runner.warnings[:5]]
-
-    shuffles = None
-    if permutations:
-        shuffles = permutation_test(study, headline, permutations, runner, folds, seed)
-    models = [fold.model for fold in first if fold.model is not None]
-    gene_tables, usable = _gene_tables(study, models, datasets[0].genes)
-    own = calls[headline.name]
-    return Evaluation(
-        summary=summary,
-        scores=scores,
-        predictions=tables.prediction_table(study, calls),
-        panel=panel_table(own, rest, layout, study.positive, seed),
-        thinning=thinning_table(first + rest),
-        per_class=tables.class_table(study, own, layout),
-        confusion=tables.confusion_table(study, own, layout),
-        always_wrong=tables.always_wrong(study, calls, layout),
-        roc=tables.roc_table(study, calls, layout),
-        calibration=tables.calibration_table(study, own, layout),
-        permutation=shuffles,
-        entries=entries,
-        study=about,
-        settings=settings | {"scale": study.scale, "usable_genes": usable, "seed": seed},
-        warnings=warnings,
-        notes=notes + [scale_note(study.scale)] * (scale == "auto"),
-        **gene_tables,
-    )
+    contenders, cohorts = make_contenders(methods, design.seed), as_cohorts(X, y, groups, test)
+    study = plan_study(cohorts, design)
+    if any(needs_tree(contender.classifier) for contender in contenders):
+        check_tree_size(study.expression.shape[1])
+    work = study.expression.size * (len(study.splits) * len(contenders) + permutations * folds)
+    runner = Runner(n_jobs, scheduler, progress, PATIENCE_SECONDS if work < _SMALL_JOB else 0)
+    return _run(study, cohorts[0], contenders, runner, design, permutations, on_headline)

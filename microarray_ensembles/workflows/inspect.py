@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Target', 'Inspection', 'inspect']
 
-# %% ../../nbs/workflows/01_inspect.ipynb #f2315a0c
+# %% ../../nbs/workflows/01_inspect.ipynb #7e10d834
 import re
 import shlex
 import textwrap
@@ -18,23 +18,19 @@ import pandas as pd
 
 from ..base.errors import InputError
 from ..base.phrases import counted
+from ..data.alignment import aligned_values
 from microarray_ensembles.data.checks import (
     SMALLEST_CLASS,
-    find_problems,
+    find_concerns,
     group_options,
     is_technical,
     suggest_groups,
 )
-from microarray_ensembles.data.dataset import (
-    SAMPLE_ID,
-    Dataset,
-    as_dataset,
-    describe_classes,
-    extract,
-)
+from ..data.dataset import SAMPLE_ID, Dataset, as_dataset, describe_classes
 from ..data.labels import unify_spellings
+from ..data.names import extract
 from ..data.output import plain
-from ..models.preprocess import detect_scale
+from ..models.normalise import detect_scale
 
 # %% ../../nbs/workflows/01_inspect.ipynb #330515a3
 @dataclass
@@ -206,6 +202,7 @@ def inspect(data: Dataset, groups: Any = None, command: str | None = None) -> In
         The file and options that were used to read `data`, quoted for the shell.
     """
     data = as_dataset(data)
+    groups = None if groups is None else aligned_values(groups, data.X.index, "group")
     values = data.X.to_numpy()
     if np.isnan(values).all():
         raise InputError(f"Every value of {data.name} is missing. Check that it was saved whole.")
@@ -229,6 +226,6 @@ def inspect(data: Dataset, groups: Any = None, command: str | None = None) -> In
         target=target,
         targets=targets,
         notes=data.notes,
-        problems=find_problems(checked, groups),
+        problems=[concern.text for concern in find_concerns(checked, groups)],
         next_command=_next_command(data, command, proposed, groups is not None),
     )

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['Prediction', 'open_model', 'predict']
 
-# %% ../../nbs/workflows/04_predict.ipynb #04af6408
+# %% ../../nbs/workflows/04_predict.ipynb #1cca049b
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,13 @@ import pandas as pd
 
 from ..base.errors import InputError
 from ..base.phrases import counted, quoted, wrapped
-from ..data.dataset import Dataset, as_dataset
 from ..data.output import plain, write_csv
+from ..evaluation.cohorts import as_cohorts
+from ..evaluation.statistics import score_once
+from ..models.pipeline import Model, as_model
 from ..models.store import load_model
+from ..outcomes.class_names import choose_positive, class_numbers
+from ..outcomes.classes import Classes, predict_classes
 
 # %% ../../nbs/workflows/04_predict.ipynb #b71e20d7
 @dataclass(repr=False)
@@ -72,28 +76,6 @@ def _score_in_words(score: dict[str, Any]) -> str:
     )
 
 
-def _score(model: Any, new: Dataset, positive: Any, groups: Any) -> dict[str, Any]:
-    # Imported here, so that a plain prediction starts quickly.
-    from microarray_ensembles.evaluation.folds import Entry
-    from microarray_ensembles.evaluation.metrics import at_prevalence
-    from microarray_ensembles.evaluation.statistics import score_predictions
-
-    probabilities, counts = model.predict_proba(new.X), getattr(model[-1], "class_counts_", None)
-    risks = None
-    if counts is not None and Entry("", model).equal_priors:
-        risks = at_prevalence(probabilities, counts)
-    return score_predictions(
-        np.asarray(new.y, dtype=object),
-        model.predict(new.X),
-        probabilities,
-        model.classes_,
-        risks=risks,
-        scores=model.decision_function(new.X) if hasattr(model, "decision_function") else None,
-        positive=positive,
-        groups=None if groups is None else as_dataset(new, groups).y,
-    )
-
-
 def _warnings(absent: list[str], seen_ids: pd.Index, labelled: bool) -> list[str]:
     warnings = []
     if absent:
@@ -109,11 +91,11 @@ def _warnings(absent: list[str], seen_ids: pd.Index, labelled: bool) -> list[str
     return warnings
 
 # %% ../../nbs/workflows/04_predict.ipynb #6bd2d02d
-def open_model(model: Any) -> Any:
+def open_model(model: Any) -> Model:
     """A fitted pipeline that starts with a `Preprocessor`, given as it is or as a file."""
     model = load_model(model) if isinstance(model, str | os.PathLike) else model
-    model = getattr(model, "model", model)  # the result of `train`
-    if not hasattr(model, "steps") or not hasattr(model[0], "genes_"):
+    model = as_model(getattr(model, "model", model))  # the result of `train`
+    if not isinstance(model, Model) or not hasattr(model.preprocessor, "genes_"):
         raise InputError(
             "This model has no fitted preprocessing. Use one from `train`, or fit `make_model()`."
         )
@@ -137,17 +119,23 @@ def predict(
     groups : Series, optional
         Each sample's patient. The score's intervals resample whole patients.
     """
-    model, data = open_model(model), as_dataset(X, y)
-    probabilities = model.predict_proba(data.X)
-    seen, absent = model[0].seen_in_training(data.X), model[0].absent_genes(data.X).tolist()
-
-    table = pd.DataFrame(probabilities, columns=[f"probability_{c}" for c in model.classes_])
-    table.insert(0, "predicted", model.classes_[probabilities.argmax(axis=1)])
-    table.insert(0, "sample", data.X.index)
+    model, (cohort, *_) = open_model(model), as_cohorts(X, y, groups)
+    data, names = cohort.data, model.classes_
+    arrays = model.examine(data.X)
+    arrays.refuse_faults()
+    seen = model.preprocessor.seen_in_training(arrays)
+    counts = getattr(model.classifier, "class_counts_", np.ones(len(names)))
+    made = predict_classes(model.learner, arrays.values, np.zeros(len(seen), dtype=int), counts)
+    table = pd.DataFrame({"sample": data.X.index, "predicted": names[made.predicted]})
+    table[[f"probability_{name}" for name in names]] = made.probabilities
     table["in_training"], score = seen, None
     if data.y is not None:
         table["label"] = data.y.to_numpy()
         if (scored := data.y.notna().to_numpy() & ~seen).any():
-            score = _score(model, data.subset(scored), positive, groups)
+            truth = class_numbers(data.y[scored], names)
+            number = choose_positive(names, np.bincount(truth, minlength=len(names)), positive)
+            made, outcome = replace(made.take(scored), truth=truth), Classes(names, truth, number)
+            score = score_once(made, outcome, cohort.subset(scored).groups)
+    absent = model.preprocessor.genes_[arrays.absent].tolist()
     warnings = _warnings(absent, data.X.index[seen], labelled=data.y is not None)
     return Prediction(table, score, absent, warnings, data.notes)

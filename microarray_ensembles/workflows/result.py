@@ -43,9 +43,9 @@ class Evaluation(Findings):
             wrapped(f"Warning: {warning}" for warning in self.warnings),
             f"{wrapped([design])}\n{_columns(wording.comparison_table(self))}",
         ]
-        if len(self.entries) > 1:
+        if len(self.contenders) > 1:
             differences = _columns(wording.difference_table(self))
-            parts.append(f"Each method minus {self.entries[0].title}:\n{differences}")
+            parts.append(f"Each method minus {self.contenders[0].title}:\n{differences}")
         if verdict.answer == "yes" and len(self.signature):
             parts.append(f"Leading genes:\n{_columns(wording.signature_table(self, 5))}")
         parts.append(wrapped(f"Note: {note}" for note in self.notes))
@@ -79,7 +79,7 @@ class Evaluation(Findings):
         return plain(
             {
                 "answer": self.answer,
-                "headline": self.entries[0].name,
+                "headline": self.contenders[0].name,
                 "positive": self.positive,
                 "p_value": self.p_value,
                 "warnings": self.warnings,

@@ -10,21 +10,18 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..base.errors import check_count
 from ..base.phrases import counted, quoted, wrapped
-from ..data.checks import duplicate_arrays, find_problems
-from ..data.dataset import Dataset, as_dataset, class_counts
+from ..data.dataset import class_counts
 from ..data.output import plain
-from ..evaluation.splits import link_units
-from ..evaluation.study import check_study, group_numbers, group_values
+from ..evaluation.cohorts import as_cohorts
+from ..evaluation.planning import Design, join_cohorts
 from ..models.methods import DEFAULT_METHOD, METHODS, make_model
 from ..models.panel import panel_model
 from ..models.pipeline import Model
 from ..models.store import check_savable, save_model
-from ..report.text import scale_note
 
 # %% ../../nbs/workflows/03_train.ipynb #28f6ec0c
 @dataclass(repr=False)
@@ -39,13 +36,16 @@ class Training:
     notes: list[str]
 
     def __repr__(self) -> str:
-        genes = self.model[0].genes_
-        needs = counted(len(genes), "gene") + (f": {quoted(genes, 100)}" * (len(genes) <= 100))
-        repeats = " An id followed by #2 is the second gene with that id in the file, and so on."
+        genes = self.model.preprocessor.genes_
+        needs = counted(len(genes), "gene") + (
+            f": {quoted(genes, 100)}." if len(genes) <= 100 else "."
+        )
+        if "#" in needs:
+            needs += " An id followed by #2 is the second gene with that id in the file, and so on."
         return wrapped(
             [
                 f"Trained {METHODS[self.method].title} on {class_counts(self.labels)}.",
-                f"The model reads {needs}." + repeats * ("#" in needs),
+                f"The model reads {needs}",
                 *([f"Saved to {self.path}."] if self.path else []),
                 *(f"Warning: {warning}" for warning in self.warnings),
                 *(f"Note: {note}" for note in self.notes),
@@ -59,19 +59,12 @@ class Training:
                 "method": self.method,
                 "model": self.path,
                 "classes": self.labels.value_counts(),
-                "scale": self.model[0].scale_,
-                "genes": self.model[0].genes_,
+                "scale": self.model.preprocessor.scale_,
+                "genes": self.model.preprocessor.genes_,
                 "warnings": self.warnings,
                 "notes": self.notes,
             }
         )
-
-# %% ../../nbs/workflows/03_train.ipynb #ba35c539
-def _units(data: Dataset, groups: pd.Series | None) -> np.ndarray | None:
-    """What inner folds keep together: a patient's arrays, and copies of an array."""
-    links = [] if groups is None else [group_numbers(groups)]
-    units = link_units(duplicate_arrays(data.X), *links)
-    return units if len(set(units)) < len(units) else None
 
 # %% ../../nbs/workflows/03_train.ipynb #0cd09493
 def train(
@@ -104,21 +97,17 @@ def train(
         Whether the values still need a logarithm.
     random_state : int or None
     """
-    model = make_model(method, random_state).set_params(preprocess__scale=scale)
+    model = make_model(method, random_state)
     if out is not None:
         check_savable(model)
     if max_genes is not None:
         check_count("The most genes (--max-genes)", max_genes)
-    everything = as_dataset(X, y)
-    data = check_study(everything)
-    if groups is not None:
-        groups = group_values(everything, groups).loc[data.X.index]
-    warnings, units = find_problems(data, groups), _units(data, groups)
-
-    model.fit(data.X, data.y, units)
+    cohorts = as_cohorts(X, y, groups)
+    study, data = join_cohorts(cohorts, Design(scale=scale)), cohorts[0].data.labelled()
+    model.set_params(preprocess__scale=study.preprocessor.scale).fit(data.X, data.y, study.groups())
     if max_genes is not None:
-        model = panel_model(model, max_genes).fit(data.X, data.y, units)
+        model = panel_model(model, max_genes).fit(data.X, data.y, study.groups())
     if out is not None:
         save_model(model, out)
-    notes = data.notes + [scale_note(model[0].scale_)] * (scale == "auto")
-    return Training(model, method, data.y, None if out is None else str(out), warnings, notes)
+    warnings = [concern.text for concern in study.concerns]
+    return Training(model, method, data.y, None if out is None else str(out), warnings, study.notes)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_gct', 'is_res', 'read_res', 'is_cls', 'add_cls']
 
-# %% ../../../nbs/data/formats/01_gct.ipynb #d6e93af7
+# %% ../../../nbs/data/formats/01_gct.ipynb #cd1d1f64
 import re
 from collections.abc import Iterator, Sequence
 
@@ -14,8 +14,9 @@ import pandas as pd
 
 from ...base.errors import InputError
 from ...base.phrases import counted, quoted
-from ..dataset import Dataset, name_key
+from ..dataset import Dataset
 from ..grid import build_dataset, read_grid
+from ..names import name_key
 from microarray_ensembles.data.text import (
     Line,
     annotation_table,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_series_matrix', 'choose_platform', 'read_soft']
 
-# %% ../../../nbs/data/formats/03_geo.ipynb #0f06d9cd
+# %% ../../../nbs/data/formats/03_geo.ipynb #adaed371
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,8 +18,9 @@ import pandas as pd
 
 from ...base.errors import InputError
 from ...base.phrases import counted, quoted
-from ..dataset import Dataset, find_name, name_key
+from ..dataset import Dataset
 from ..grid import build_dataset, read_grid
+from ..names import find_name, name_key
 from microarray_ensembles.data.text import (
     Line,
     all_lines,

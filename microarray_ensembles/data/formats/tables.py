@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_table', 'choose_sheet']
 
-# %% ../../../nbs/data/formats/00_tables.ipynb #2802a1e9
+# %% ../../../nbs/data/formats/00_tables.ipynb #e7a5c3e2
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -16,8 +16,9 @@ import pandas as pd
 
 from ...base.errors import InputError
 from ...base.phrases import counted, quoted
-from ..dataset import Dataset, find_name
+from ..dataset import Dataset
 from ..grid import NO_NUMBER, build_dataset, is_number, read_grid
+from ..names import find_name
 from microarray_ensembles.data.orientation import (
     CALL_HEADING,
     CLASS_HEADING,
