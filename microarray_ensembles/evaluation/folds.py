@@ -20,13 +20,7 @@ from .splits import Split
 from .study import Study
 from ..models.metagenes import Metagenes
 from ..models.panel import panel_model
-from microarray_ensembles.models.pipeline import (
-    Model,
-    as_model,
-    fit_classifier,
-    gene_weights,
-    needs_tree,
-)
+from ..models.pipeline import Model, as_model, gene_weights, needs_tree, routed
 from ..models.preprocess import Preprocessor
 from ..outcomes.outcome import Predictions
 
@@ -52,6 +46,7 @@ class Fold:
     def prepare(cls, study: Study, split: Split, columns: np.ndarray | None = None) -> Self:
         """Learn the preprocessing from the training samples, on all genes or on some."""
         preprocessor = clone(study.preprocessor)
+        preprocessor.set_output(transform="default")
         train = preprocessor.fit_transform(study.frame(split.train, columns))
         test = preprocessor.transform(study.frame(split.test, columns))
         return cls(SharedSteps(split, preprocessor), train, test)
@@ -77,8 +72,10 @@ class Fold:
         else:  # Somebody else's classifier may work in place.
             train, test = self.train.copy(), self.test.copy()
         training, groups = study.outcome.take(split.train), study.groups(split.train)
-        target, tree = contender.target(training), self.tree_for(contender)
-        fitted = fit_classifier(clone(contender.classifier), train, target, groups, tree)
+        fitted = clone(contender.classifier)
+        tree = {"tree": self.tree_for(contender)} if needs_tree(fitted) else {}
+        with routed(fitted, groups) as metadata:
+            fitted.fit(train, contender.target(training), **metadata, **tree)
         return fitted, study.outcome.take(split.test).predict(fitted, test, training)
 
 # %% ../../nbs/evaluation/09_folds.ipynb #36677d37

@@ -20,7 +20,7 @@ from ..models.pipeline import Model
 # %% ../../nbs/evaluation/11_signature.ipynb #23ca06e5
 def normalised_values(study: Study) -> pd.DataFrame:
     """Every sample, logged and normalised. The columns are the usable genes' positions."""
-    preprocessor = clone(study.preprocessor)
+    preprocessor = clone(study.preprocessor).set_output(transform="default")
     values = preprocessor.fit_transform(study.frame(np.flatnonzero(~study.held_out)))
     if study.held_out.any():
         values = preprocessor.transform(study.expression)

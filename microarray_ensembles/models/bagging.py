@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['top_genes', 'FSClassifier', 'SelectBagging']
 
-# %% ../../nbs/models/12_bagging.ipynb #10fdb64b
+# %% ../../nbs/models/12_bagging.ipynb #bb7688da
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -21,6 +21,7 @@ from .bayes import BinnedNaiveBayes
 from .classifier import Classifier, tasks_of
 from .rankers import score_bags
 from .resampling import draw_bags
+from ..outcomes.classes import assumed_priors
 
 # %% ../../nbs/models/12_bagging.ipynb #733e6cbf
 def top_genes(scores: NDArray, count: int) -> NDArray:
@@ -66,7 +67,7 @@ class FSClassifier(Classifier):
         The members, fitted to class numbers.
     """
 
-    equal_priors = False
+    __metadata_request__fit = {"groups": True}
 
     def __init__(
         self,
@@ -91,6 +92,10 @@ class FSClassifier(Classifier):
         self.features_ = np.array([top_genes(bag, self.n_features) for bag in scores])
         self._fit_members(values, codes, bags, rng)
         return self
+
+    @property
+    def equal_priors(self) -> bool:
+        return bool(np.ptp(assumed_priors(self.estimator, np.arange(2))) == 0)
 
     def gene_weights(self) -> NDArray:
         """Tasks x genes: the standardised class difference x the share of members with the gene."""

@@ -32,6 +32,8 @@ class LinearBaseline(Classifier):
 
     needs_inner_folds = True
 
+    __metadata_request__fit = {"groups": True}
+
     def __init__(self, random_state: int | None = None) -> None:
         self.random_state = random_state
 

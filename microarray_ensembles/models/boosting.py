@@ -89,6 +89,8 @@ class SelectBoosting(Classifier):
         Turns the linear score into log-odds, at equal class priors.
     """
 
+    __metadata_request__fit = {"groups": True}
+
     def __init__(
         self,
         n_estimators: int = 14,

@@ -190,6 +190,8 @@ class IFFSClassifier(Classifier):
     tree_ : Metagenes or None
     """
 
+    __metadata_request__fit = {"groups": True}
+
     def __init__(
         self,
         max_features: int = 10,

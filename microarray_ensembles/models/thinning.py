@@ -93,6 +93,8 @@ class ThinnedEnsemble(Classifier):
     tree_ : Metagenes or None
     """
 
+    __metadata_request__fit = {"groups": True}
+
     def __init__(
         self,
         rule: str = "kun",

@@ -52,9 +52,15 @@ def check_classes(labels: pd.Series, smallest: int = 2) -> None:
 # %% ../../nbs/outcomes/04_classes.ipynb #b5f4a19b
 def assumed_priors(fitted: Any, counts: np.ndarray) -> np.ndarray:
     """The mix of classes that a classifier's probabilities assume, given its training `counts`."""
-    fitted = fitted.steps[-1][1] if hasattr(fitted, "steps") else fitted
-    balanced = getattr(fitted, "class_weight", None) == "balanced"
-    return np.ones(len(counts)) if getattr(fitted, "equal_priors", balanced) else counts
+    if hasattr(fitted, "steps"):
+        return assumed_priors(fitted.steps[-1][1], counts)
+    balanced = str(getattr(fitted, "class_weight", "")).startswith("balanced")
+    if getattr(fitted, "equal_priors", balanced):
+        return np.ones(len(counts))
+    for name in ("best_estimator_", "final_estimator_", "estimator_"):  # wrappers
+        if hasattr(fitted, name):
+            return assumed_priors(getattr(fitted, name), counts)
+    return counts if getattr(fitted, "priors", None) is None else np.asarray(fitted.priors)
 
 
 def at_prevalence(probabilities: np.ndarray, priors: np.ndarray, mix: np.ndarray) -> np.ndarray:

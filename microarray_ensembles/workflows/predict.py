@@ -125,7 +125,9 @@ def predict(
     arrays.refuse_faults()
     seen = model.preprocessor.seen_in_training(arrays)
     counts = getattr(model.classifier, "class_counts_", np.ones(len(names)))
-    made = predict_classes(model.learner, arrays.values, np.zeros(len(seen), dtype=int), counts)
+    made = predict_classes(
+        model.learner, model.named(arrays.values), np.zeros(len(seen), dtype=int), counts
+    )
     table = pd.DataFrame({"sample": data.X.index, "predicted": names[made.predicted]})
     table[[f"probability_{name}" for name in names]] = made.probabilities
     table["in_training"], score = seen, None
