@@ -6,7 +6,10 @@
 __all__ = ['PANEL_SIZES', 'SharedSteps', 'Fold', 'FoldResult', 'fit_headline', 'fit_rest']
 
 # %% ../../nbs/evaluation/09_folds.ipynb #0fda3a10
+import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -15,6 +18,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from ..base.errors import InputError
 from .contenders import Contender
 from .splits import Split
 from .study import Study
@@ -78,6 +82,19 @@ class Fold:
             fitted.fit(train, contender.target(training), **metadata, **tree)
         return fitted, study.outcome.take(split.test).predict(fitted, test, training)
 
+    def model(self, study: Study, fitted: Any) -> Model:
+        """The fitted classifier as a whole model, which must accept a validation set."""
+        model = as_model(getattr(fitted, "best_estimator_", fitted))
+        if not isinstance(model, Model):
+            model = Model.of(self.steps.preprocessor, model)
+        if study.scheme == "validation":
+            strict = as_model(Pipeline([("strict", copy(model.preprocessor)), *model.steps[1:]]))
+            strict.preprocessor.strict = True
+            strict.examine(
+                study.frame(self.steps.split.test).dropna(axis=1, how="all")
+            ).refuse_faults()
+        return model
+
 # %% ../../nbs/evaluation/09_folds.ipynb #36677d37
 PANEL_SIZES = (1, 2, 5, 10, 20, 50, 100)
 
@@ -117,10 +134,7 @@ def fit_headline(shared: tuple[Study, Sequence[Contender]], split: Split) -> Fol
     fitted, predictions = fold.fit(study, contender)
     result = FoldResult(fold.steps)
     result.add(contender, fitted, predictions)
-    model = (
-        as_model(fitted) if contender.preprocesses else Model.of(fold.steps.preprocessor, fitted)
-    )
-    if isinstance(model, Model) and gene_weights(model.learner) is not None:
+    if gene_weights((model := fold.model(study, fitted)).learner) is not None:
         result.model = model
     return result
 
@@ -128,17 +142,22 @@ def fit_headline(shared: tuple[Study, Sequence[Contender]], split: Split) -> Fol
 def fit_rest(shared: tuple[Study, Sequence[Contender]], first: FoldResult) -> FoldResult:
     """Fit the other contenders, and the headline method's panels."""
     study, (headline, *others) = shared
-    result = FoldResult(SharedSteps(first.steps.split, first.steps.preprocessor))
+    split = first.steps.split
+    result = FoldResult(SharedSteps(split, first.steps.preprocessor))
     if others:
         fold = Fold.resume(study, first.steps)
         for contender in others:
-            result.add(contender, *fold.fit(study, contender))
+            fitted, predictions = fold.fit(study, contender)
+            try:
+                fold.model(study, fitted)
+                result.add(contender, fitted, predictions)
+            except InputError as refusal:
+                warnings.warn(f"{contender.title} was left out. {refusal}", stacklevel=1)
     if first.model is not None:
         for size in PANEL_SIZES:
             if size < study.expression.shape[1]:
-                result.panels[size] = _panel(
-                    study, panel_model(first.model, size), first.steps.split
-                )
+                with suppress(InputError):  # A panel that `predict` would refuse has no score.
+                    result.panels[size] = _panel(study, panel_model(first.model, size), split)
     return result
 
 
@@ -146,4 +165,6 @@ def _panel(study: Study, small: Model, split: Split) -> Predictions:
     # The panel reads only its own genes, so it is spared the rest of the matrix.
     columns = np.sort(study.expression.columns.get_indexer(small.preprocessor.genes))
     fold = Fold.prepare(replace(study, preprocessor=small.preprocessor), split, columns)
-    return fold.fit(study, Contender("panel", small.classifier))[1]
+    fitted, predictions = fold.fit(study, Contender("panel", small.classifier))
+    fold.model(study, fitted)
+    return predictions

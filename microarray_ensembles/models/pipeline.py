@@ -16,6 +16,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn import config_context
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, is_classifier
+from sklearn.metrics import accuracy_score
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
@@ -98,7 +99,8 @@ class Model(Pipeline):
     @classmethod
     def of(cls, preprocessor: Preprocessor, classifier: Any) -> Self:
         """The model with these two parts."""
-        return cls([("preprocess", preprocessor), ("classify", classifier)])
+        inner = getattr(classifier, "steps", [("classify", classifier)])
+        return cls([("preprocess", preprocessor), *inner])
 
     @property
     def preprocessor(self) -> Preprocessor:
@@ -157,6 +159,14 @@ class Model(Pipeline):
     def decision_function(self, X: ArrayLike, **params: Any) -> NDArray:
         """Log-odds of the second class, or with more classes a score for each."""
         return self.learner.decision_function(self._guarded(X), **params)
+
+    @available_if(lambda self: hasattr(self.classifier, "predict_log_proba"))
+    def predict_log_proba(self, X: ArrayLike, **params: Any) -> NDArray:
+        return self.learner.predict_log_proba(self._guarded(X), **params)
+
+    def score(self, X: ArrayLike, y: Any = None, sample_weight: Any = None) -> float:
+        """The share of samples that are predicted rightly."""
+        return accuracy_score(y, self.predict(X), sample_weight=sample_weight)
 
     def _guarded(self, X: ArrayLike) -> Any:
         arrays = self.examine(X)

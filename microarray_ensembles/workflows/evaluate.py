@@ -121,7 +121,7 @@ def _run(
         panel=panel_table(made[headline.name], rest, plan, outcome, seed),
         thinning=thinning_table(first + rest),
         permutation=test,
-        contenders=contenders,
+        contenders=[contender for contender in contenders if contender.name in made],
         study=about,
         settings=_settings(study, plan, cohort.groups is not None)
         | {"usable_genes": usable, "seed": seed},
