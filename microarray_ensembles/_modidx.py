@@ -957,6 +957,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                               'microarray_ensembles/models/pipeline.py'),
                                                       'microarray_ensembles.models.pipeline.Model.named': ( 'models/pipeline.html#model.named',
                                                                                                             'microarray_ensembles/models/pipeline.py'),
+                                                      'microarray_ensembles.models.pipeline.Model.note_classes': ( 'models/pipeline.html#model.note_classes',
+                                                                                                                   'microarray_ensembles/models/pipeline.py'),
                                                       'microarray_ensembles.models.pipeline.Model.of': ( 'models/pipeline.html#model.of',
                                                                                                          'microarray_ensembles/models/pipeline.py'),
                                                       'microarray_ensembles.models.pipeline.Model.predict': ( 'models/pipeline.html#model.predict',

@@ -216,7 +216,7 @@ _TRAINING = {
 }
 
 
-@_command("train", _READING | _SCALE | _TRAINING | _SEED)
+@_command("train", _READING | _POSITIVE | _SCALE | _TRAINING | _SEED)
 def _train(
     file: File,
     out: Annotated[Path, Option(help="The model file.", metavar="FILE")] = Path("model.npz"),

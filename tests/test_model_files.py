@@ -43,6 +43,13 @@ def test_released_file_predicts_as_recorded(path, tmp_path):
     assert (load_model(tmp_path / "again.npz").predict_proba(X) == model.predict_proba(X)).all()
 
 
+@pytest.mark.parametrize("chosen, positive", [(None, "B"), ("A", "A")])
+def test_the_positive_class_comes_from_training(tmp_path, chosen, positive):
+    X, y = study(2)[0], np.array(list("AAB" * 6 + "ABB" * 4))
+    train(X[:18], y[:18], positive=chosen, out=tmp_path / "model.npz")
+    assert predict(tmp_path / "model.npz", X[18:], y[18:]).score["positive"] == positive
+
+
 def test_every_method_has_a_file_in_the_current_format():
     assert {path.stem for path in (FOLDER / f"format{FORMAT_VERSION}").glob("*.npz")} >= set(CASES)
 

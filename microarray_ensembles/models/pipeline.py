@@ -27,6 +27,7 @@ from .. import Preprocessor
 from ..base.errors import InputError
 from ..base.phrases import quoted
 from .preprocess import Arrays
+from ..outcomes.class_names import choose_positive, class_numbers
 
 # %% ../../nbs/models/16_pipeline.ipynb #237874dc
 def needs_tree(classifier: Any) -> bool:
@@ -94,7 +95,10 @@ def _lost_weight(shares: NDArray, lost: NDArray, genes: NDArray, state: str) -> 
 
 # %% ../../nbs/models/16_pipeline.ipynb #b545ee6f
 class Model(Pipeline):
-    """A `Pipeline` that starts with a `Preprocessor` and ends with a classifier."""
+    """A `Pipeline` that starts with a `Preprocessor` and ends with a classifier.
+
+    Once fitted it has the training `class_counts_`, and the `positive_` class (None of several).
+    """
 
     @classmethod
     def of(cls, preprocessor: Preprocessor, classifier: Any) -> Self:
@@ -128,7 +132,15 @@ class Model(Pipeline):
                 "row of X, with samples in rows and genes in columns."
             )
         with routed(self, groups) as metadata:
-            return super().fit(X, y, **metadata, **params)
+            super().fit(X, y, **metadata, **params)
+        return self.note_classes(np.bincount(class_numbers(np.ravel(y), self.classes_)))
+
+    def note_classes(self, counts: NDArray, positive: Any = None) -> Self:
+        """Record the sizes of the training classes, and which is positive."""
+        number = choose_positive(self.classes_, counts, positive)
+        self.class_counts_ = counts
+        self.positive_ = None if number is None else self.classes_[number]
+        return self
 
     def examine(self, X: ArrayLike) -> Arrays:
         """New arrays as `learner` takes them, with the faults of each."""
@@ -181,5 +193,10 @@ class Model(Pipeline):
 
 def as_model(estimator: Any) -> Any:
     """A `Model` for any pipeline from a `Preprocessor` to a classifier. Others stay as they are."""
-    whole = type(estimator) is Pipeline and is_classifier(estimator)
-    return Model(estimator.steps) if whole and isinstance(estimator[0], Preprocessor) else estimator
+    if type(estimator) is not Pipeline or not is_classifier(estimator):
+        return estimator
+    if not isinstance(estimator[0], Preprocessor):
+        return estimator
+    model = Model(estimator.steps)
+    counts = getattr(model.classifier, "class_counts_", None)
+    return model if counts is None else model.note_classes(counts)

@@ -125,6 +125,7 @@ def _decode(value: Any, arrays: Any) -> Any:
                 _from_format_1(vars(estimator))
             if name == "Model":
                 estimator = as_model(Pipeline([tuple(step) for step in estimator.steps]))
+                vars(estimator).update(each(learned))
             if name == "Metagenes" and learned:
                 estimator.check_tree()
             return estimator

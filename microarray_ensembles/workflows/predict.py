@@ -115,7 +115,7 @@ def predict(
     y : array-like, optional
         Known labels, to score the predictions. A `Dataset` brings its own.
     positive : optional
-        The positive class, for sensitivity and specificity.
+        The positive class, for sensitivity and specificity. By default the model's own.
     groups : Series, optional
         Each sample's patient. The score's intervals resample whole patients.
     """
@@ -124,7 +124,7 @@ def predict(
     arrays = model.examine(data.X)
     arrays.refuse_faults()
     seen = model.preprocessor.seen_in_training(arrays)
-    counts = getattr(model.classifier, "class_counts_", np.ones(len(names)))
+    counts = getattr(model, "class_counts_", np.ones(len(names)))
     made = predict_classes(
         model.learner, model.named(arrays.values), np.zeros(len(seen), dtype=int), counts
     )
@@ -135,7 +135,8 @@ def predict(
         table["label"] = data.y.to_numpy()
         if (scored := data.y.notna().to_numpy() & ~seen).any():
             truth = class_numbers(data.y[scored], names)
-            number = choose_positive(names, np.bincount(truth, minlength=len(names)), positive)
+            stored = getattr(model, "positive_", None)
+            number = choose_positive(names, counts, stored if positive is None else positive)
             made, outcome = replace(made.take(scored), truth=truth), Classes(names, truth, number)
             score = score_once(made, outcome, cohort.subset(scored).groups)
     absent = model.preprocessor.genes_[arrays.absent].tolist()

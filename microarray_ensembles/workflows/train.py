@@ -74,6 +74,7 @@ def train(
     method: str = DEFAULT_METHOD,
     out: str | os.PathLike | None = None,
     groups: Any = None,
+    positive: Any = None,
     max_genes: int | None = None,
     scale: str = "auto",
     random_state: int | None = 0,
@@ -91,6 +92,8 @@ def train(
         The model file to write.
     groups : array-like or str, optional
         Each sample's patient, or the annotation that holds it.
+    positive : optional
+        The positive class of two, which the model keeps. By default as in `evaluate`.
     max_genes : int, optional
         Make a model that runs on a file of at most this many genes.
     scale : {"auto", "raw", "log"}
@@ -103,10 +106,14 @@ def train(
     if max_genes is not None:
         check_count("The most genes (--max-genes)", max_genes)
     cohorts = as_cohorts(X, y, groups)
-    study, data = join_cohorts(cohorts, Design(scale=scale)), cohorts[0].data.labelled()
+    study, data = (
+        join_cohorts(cohorts, Design(positive=positive, scale=scale)),
+        cohorts[0].data.labelled(),
+    )
     model.set_params(preprocess__scale=study.preprocessor.scale).fit(data.X, data.y, study.groups())
     if max_genes is not None:
         model = panel_model(model, max_genes).fit(data.X, data.y, study.groups())
+    model.note_classes(model.class_counts_, positive)
     if out is not None:
         save_model(model, out)
     warnings = [concern.text for concern in study.concerns]
