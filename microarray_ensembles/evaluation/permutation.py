@@ -13,7 +13,8 @@ import numpy as np
 from .contenders import Contender
 from .folds import Fold, SharedSteps
 from .runner import Runner
-from .splits import Split, blind_splits, shuffled_order
+from .scoring import SMALLEST_FOLD
+from .splits import Split, shuffled_order
 from .study import Study
 from ..outcomes.outcome import Predictions
 
@@ -68,7 +69,7 @@ def _fit_labellings(
 
 # %% ../../nbs/evaluation/10_permutation.ipynb #5992bf30
 def permutation_test(
-    study: Study, contender: Contender, shuffles: int, runner: Runner, folds: int = 5, seed: int = 0
+    study: Study, contender: Contender, shuffles: int, runner: Runner, seed: int = 0
 ) -> PermutationTest:
     """Refit one method on shuffled labels. The smallest p-value is 1 / (shuffles + 1)."""
     rng = np.random.default_rng([seed, 1])
@@ -76,15 +77,16 @@ def permutation_test(
         [np.arange(len(study.samples)), *(_shuffled(study, rng) for _ in range(shuffles))]
     )
     tasks = np.array_split(labellings, -(-len(labellings) // _SHUFFLES_PER_TASK))
-    splits = (
-        study.splits if study.scheme == "validation" else blind_splits(study.patients, folds, seed)
-    )
-    by_fold = []
+    splits, by_fold = study.blind_splits, []
     for steps in runner.map(_prepare, (study, contender), splits, "Preparing to shuffle"):
         label = f"Shuffled labels, {steps.split.name}"
         shared = (study, contender, Fold.resume(study, steps))
         by_fold.append(
             [c for part in runner.map(_fit_labellings, shared, tasks, label) for c in part]
         )
-    observed, *shuffled = map(study.outcome.concordance, zip(*by_fold, strict=True))
+    pooled = np.median([len(split.test) for split in splits]) < SMALLEST_FOLD
+    observed, *shuffled = (
+        study.outcome.concordance([Predictions.join(parts)] if pooled else parts)
+        for parts in zip(*by_fold, strict=True)
+    )
     return PermutationTest(observed, np.array(shuffled))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Design', 'settle_seed', 'join_cohorts', 'plan_study']
 
-# %% ../../nbs/evaluation/03_planning.ipynb #434f5501
+# %% ../../nbs/evaluation/03_planning.ipynb #27ea87a8
 import secrets
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,9 +19,11 @@ from ..data.checks import Concern, duplicate_arrays, find_concerns
 from .cohorts import Cohort
 from microarray_ensembles.evaluation.splits import (
     Split,
+    blind_splits,
     group_numbers,
     guarded_splits,
     link_units,
+    shuffled_order,
     stratified_splits,
     unit_counts,
 )
@@ -190,9 +192,20 @@ def plan_study(cohorts: list[Cohort], design: Design | None = None) -> Study:
             raise InputError("Give either cv or a test set, since each decides what is scored.")
         sides = np.flatnonzero(~study.held_out), np.flatnonzero(study.held_out)
         study = _guarded(study, "validation", [sides])
+        blind = study.splits
     elif design.cv is None:
         study = replace(study, splits=_own_splits(study, design))
+        blind = blind_splits(study.patients, design.folds, design.seed)
     else:
         study = _guarded(study, "custom", _user_pairs(study, design.cv, cohorts[0]))
+        blind = study.splits
+        if hasattr(design.cv, "get_n_splits"):
+            order = shuffled_order(
+                study.outcome.y(), study.patients, np.random.default_rng(design.seed)
+            )
+            pairs = _user_pairs(
+                replace(study, outcome=study.outcome.take(order)), design.cv, cohorts[0]
+            )
+            blind = guarded_splits(pairs, study.patients)[0]
     _check_splits(study)
-    return study
+    return replace(study, blind_splits=blind)

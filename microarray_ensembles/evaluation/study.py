@@ -33,6 +33,8 @@ class Study:
     preprocessor : Preprocessor
         Unfitted. Each fold fits a clone.
     scheme : {"folds", "custom", "validation"}
+    blind_splits : list of Split
+        For a permutation test: splits of the same design, drawn without the real labels.
     concerns : list of Concern
     notes : list of str
     """
@@ -43,6 +45,7 @@ class Study:
     splits: list[Split]
     preprocessor: Preprocessor
     scheme: str = "folds"
+    blind_splits: list[Split] = field(default_factory=list)
     concerns: list[Concern] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 

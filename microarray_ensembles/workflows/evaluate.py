@@ -90,11 +90,11 @@ def _run(
     cohort: Cohort,
     contenders: list[Contender],
     runner: Runner,
-    design: Design,
+    seed: int,
     shuffles: int,
     on_headline: Callable[[str], Any] | None,
 ) -> Evaluation:
-    outcome, headline, seed = study.outcome, contenders[0], design.seed
+    outcome, headline = study.outcome, contenders[0]
     plan = plan_scoring(study.splits, outcome, study.samples)
     about = _about(study, cohort.data, plan)
     first = runner.map(fit_headline, (study, contenders), study.splits, headline.title)
@@ -108,11 +108,7 @@ def _run(
     summary, scores = summarise(made, plan, outcome, seed)
     warnings = list(_score_warnings(scores, plan, {c.name: c.title for c in contenders}))
     warnings += [f"While fitting: {text}" for text in runner.warnings[:5]]
-    test = (
-        permutation_test(study, headline, shuffles, runner, design.folds, seed)
-        if shuffles
-        else None
-    )
+    test = permutation_test(study, headline, shuffles, runner, seed) if shuffles else None
     models = [fold.model for fold in first if fold.model is not None]
     gene_tables, usable = _gene_tables(study, models, cohort.data.genes)
     return Evaluation(
@@ -198,4 +194,4 @@ def evaluate(
         check_tree_size(study.expression.shape[1])
     work = study.expression.size * (len(study.splits) * len(contenders) + permutations * folds)
     runner = Runner(n_jobs, scheduler, progress, PATIENCE_SECONDS if work < _SMALL_JOB else 0)
-    return _run(study, cohorts[0], contenders, runner, design, permutations, on_headline)
+    return _run(study, cohorts[0], contenders, runner, design.seed, permutations, on_headline)
