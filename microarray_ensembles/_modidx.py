@@ -875,6 +875,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                         'microarray_ensembles/models/iffs.py')},
             'microarray_ensembles.models.matching': { 'microarray_ensembles.models.matching.as_numbers': ( 'models/matching.html#as_numbers',
                                                                                                            'microarray_ensembles/models/matching.py'),
+                                                      'microarray_ensembles.models.matching.check_names': ( 'models/matching.html#check_names',
+                                                                                                            'microarray_ensembles/models/matching.py'),
                                                       'microarray_ensembles.models.matching.distinct_ids': ( 'models/matching.html#distinct_ids',
                                                                                                              'microarray_ensembles/models/matching.py'),
                                                       'microarray_ensembles.models.matching.gene_ids': ( 'models/matching.html#gene_ids',

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_TREE_GENES', 'check_tree_size', 'Metagenes', 'tree_for', 'with_metagenes']
 
-# %% ../../nbs/models/06_metagenes.ipynb #cdd7e64e
+# %% ../../nbs/models/06_metagenes.ipynb #d6c6e814
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..base.errors import InputError, check_choice
 from .compiled import kernel
+from .matching import check_names
 from .tree_search import greedy_tree
 
 # %% ../../nbs/models/06_metagenes.ipynb #4610ed66
@@ -117,10 +118,10 @@ class Metagenes(TransformerMixin, BaseEstimator):
         """The gene names, then `metagene<node number>`."""
         check_is_fitted(self)
         count = self.n_features_in_
+        check_names(input_features, count, slice(None), getattr(self, "feature_names_in_", None))
         if input_features is None:
             input_features = getattr(self, "feature_names_in_", [f"x{i}" for i in range(count)])
-        if len(input_features) != count:
-            raise InputError(f"input_features should have length equal to {count}.")
+
         metagenes = [f"metagene{node}" for node in range(count, 2 * count - 1)]
         return np.array([*input_features, *metagenes], dtype=object)
 

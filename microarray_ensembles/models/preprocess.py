@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_ABSENT', 'check_varied', 'Arrays', 'Preprocessor']
 
-# %% ../../nbs/models/02_preprocess.ipynb #3ad93b51
+# %% ../../nbs/models/02_preprocess.ipynb #903b15c6
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -22,6 +22,7 @@ from ..base.phrases import quoted
 from .fingerprints import fingerprints, recognised
 from microarray_ensembles.models.matching import (
     as_numbers,
+    check_names,
     distinct_ids,
     gene_ids,
     has_ids,
@@ -157,6 +158,8 @@ class Preprocessor(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> NDArray:
         """The gene id of each output column."""
         check_is_fitted(self)
+        known = self.genes_ if self.by_id_ else None
+        check_names(input_features, self.n_features_in_, self.used_, known)
         if input_features is None or self.by_id_:
             return self.genes_[self.outputs_]
         return np.asarray(input_features, dtype=object)[self.kept_]
