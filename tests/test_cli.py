@@ -137,3 +137,19 @@ def test_another_platform_with_the_same_ids_is_refused(real_data, tmp_path):
     )
     run(tmp_path, "train", series, "--target", "pam50_call")
     assert "do not resemble" in run(tmp_path, "predict", "model.npz", other, status=2).stderr
+
+
+def test_a_bug_is_not_presented_as_the_users_mistake(folder):
+    code = (
+        "import microarray_ensembles as me, microarray_ensembles.cli as cli;"
+        "me.load_example = int; cli.main()"
+    )
+    done = subprocess.run([sys.executable, "-c", code, "demo"], cwd=folder, capture_output=True)
+    assert done.returncode == 1 and b"Traceback" in done.stderr
+
+
+def test_training_needs_no_writable_cache(folder, monkeypatch):
+    # numba then tries only a folder that cannot be made, as on a read-only system.
+    monkeypatch.setenv("NUMBA_CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator")
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(folder / "study.csv" / "cache"))
+    assert "Trained" in run(folder, "train", *LABELLED, "--out", "uncached.npz").stdout

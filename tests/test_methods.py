@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import matthews_corrcoef, roc_auc_score
+from sklearn.metrics import matthews_corrcoef
 from threadpoolctl import threadpool_limits
 
-from microarray_ensembles import load_example, load_model, make_model, save_model
+from microarray_ensembles import evaluate, load_example, load_model, make_model, save_model
 from microarray_ensembles.models.methods import METHODS
 from microarray_ensembles.models.panel import panel_model
 
@@ -48,15 +48,17 @@ def test_label_type_and_container_do_not_matter(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", METHODS)
-def test_chance_on_random_labels(name):
-    aucs, mccs = [], []
-    for seed in range(4):
-        X, _ = planted(2, n_samples=440, n_genes=200, seed=seed)
-        y = np.random.default_rng(seed).permutation(440) % 2
-        model = make_model(name, random_state=0).fit(X[:40], y[:40])
-        aucs.append(roc_auc_score(y[40:], model.predict_proba(X[40:])[:, 1]))
-        mccs.append(matthews_corrcoef(y[40:], model.predict(X[40:])))
-    assert abs(np.mean(aucs) - 0.5) < 0.05 and abs(np.mean(mccs)) < 0.08
+def test_no_label_reaches_its_own_prediction(name):
+    """A sample is scored in a fold, so changing that fold's labels must leave its scores alone."""
+    X, y = planted(2, n_samples=48)
+    scored = np.arange(48) >= 32
+    splits = [(np.flatnonzero(~scored), np.flatnonzero(scored))]
+    one, two = (
+        evaluate(X, labels, methods=name, cv=splits, n_jobs=1, progress=False).predictions
+        for labels in (y, y ^ scored)
+    )
+    assert one.score.equals(two.score) and (one.correct != two.correct).all()
+    assert one.correct.mean() > 0.8
 
 
 @pytest.mark.parametrize("name", OURS)
