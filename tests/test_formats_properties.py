@@ -9,6 +9,7 @@ import sys
 import zipfile
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from microarray_ensembles import read_expression
+from microarray_ensembles import InputError, read_expression
 from microarray_ensembles.data import text as limits
 from microarray_ensembles.data.output import write_csv
 
@@ -248,33 +249,94 @@ def damaged(original, rng):
     ][rng.integers(7)]
 
 
-@pytest.mark.parametrize("write", WRITERS)
-def test_damage_gives_a_message_and_no_other_exception(path, write):
-    rng, refusals = np.random.default_rng(0), 0
-    original = content(write, Study(**vars(EXAMPLE)))
-    for _ in range(60):
-        path.write_bytes(damaged(original, rng))
-        try:
-            read_expression(path)
-        except ValueError as error:
-            # Ours name the file and end in advice. A library's would do neither.
-            assert re.fullmatch(r"(?s)study: .+\. .+\.", str(error)), path.read_bytes()
+def read_or_refuse(path, culprit, **options):
+    """The data, or None after a refusal that names the file and ends in advice."""
+    try:
+        return read_expression(path, **options)
+    except InputError as error:
+        assert re.fullmatch(rf"(?s){culprit.name}: .+\. .+\.", str(error)), culprit.read_bytes()
+        return None
+
+
+def distinct_values():
+    """A study in which a value tells its place, and no part of one value spells another."""
+    values = np.arange(101, 113).reshape(3, 4) + 0.375
+    return Study(["S1", "S2", "S3"], ["g1", "g2", "g3", "g4"], values, CLASSES[:3])
+
+
+@pytest.mark.parametrize("write", [*TEXT, as_xlsx])
+def test_damage_is_refused_or_leaves_every_value_in_its_place(path, write):
+    """No reader can know that 1.375 was once 101.375, but none may move or invent a value."""
+    rng, refusals, study = np.random.default_rng(0), 0, distinct_values()
+    original = content(write, study)
+    truth = dict(zip(product(study.samples, study.genes), study.values.flat, strict=True))
+    for _ in range(150):
+        path.write_bytes(changed := damaged(original, rng))
+        if (data := read_or_refuse(path, path)) is None:
             refusals += 1
-    assert refusals > 5
+            continue
+        written = re.findall(rb"\d*\.?\d+", re.sub(rb"(?<=\d),(?=\d+(;|\s|$))", b".", changed))
+        written += re.findall(rb"\d*\.?\d+", changed)
+        altered = set(map(float, written)) - set(truth.values())
+        found = zip(product(data.X.index, data.X.columns), data.X.to_numpy().flat, strict=True)
+        wrong = [value for place, value in found if place in truth and value != truth[place]]
+        # A hit spans two cells at most. They may be empty, or hold what the file now says.
+        assert len(wrong) <= 2 and all(np.isnan(v) or v in altered for v in wrong), changed
+    assert refusals > 15
 
 
-@pytest.mark.parametrize("labels", ["3 2 1\n# a b\n0 1 0\n", "id,class\nS3,a\nS1,b\nS2,a\n"])
-def test_damaged_labels_give_a_message(path, labels):
+@needs_anndata
+def test_a_cut_h5ad_file_is_refused(path):
+    original = as_h5ad(EXAMPLE)
+    for size in range(8, len(original), 997):
+        path.write_bytes(original[:size])
+        assert read_or_refuse(path, path) is None
+
+
+@pytest.mark.parametrize("write", TEXT)
+def test_a_value_that_is_no_number_is_refused(path, write):
+    original = write(distinct_values())
+    for junk in ["1o6", "10 6", "106\0", "106%x", "--106", "0x6a"]:
+        if not (junk == "106%x" and "arff" in write.__name__):  # There % opens a comment.
+            path.write_text(original.replace("106", junk), "utf-8")
+            assert read_or_refuse(path, path) is None, junk
+
+
+@pytest.mark.parametrize(
+    "labels", ["3 3 1\n# aa bb cc\n0 1 2\n", "id,class\nS3,cc\nS1,aa\nS2,bb\n"]
+)
+def test_damaged_labels_never_land_on_another_sample(path, labels):
     rng, sheet, refusals = np.random.default_rng(0), path.with_name("sheet"), 0
     path.write_text(as_gct_12(EXAMPLE))
-    for _ in range(60):
-        sheet.write_bytes(damaged(labels.encode(), rng))
-        try:
-            read_expression(path, labels=sheet)
-        except ValueError as error:
-            assert re.fullmatch(r"(?s)sheet: .+\. .+\.", str(error)), sheet.read_bytes()
+    owners = {"aa": "S1", "bb": "S2", "cc": "S3"}
+    for _ in range(100):
+        sheet.write_bytes(changed := damaged(labels.encode(), rng))
+        if (data := read_or_refuse(path, sheet, labels=sheet)) is None:
             refusals += 1
+        elif data.y is not None:
+            moved = [f"{s},{y}" for s, y in data.y.items() if owners.get(y, s) != s]
+            assert all(row.encode() in changed for row in moved), changed
     assert refusals > 5
+
+
+@pytest.mark.parametrize("write", GEO)
+def test_a_stray_byte_in_a_description_leaves_the_labels_intact(path, write):
+    study = Study(**vars(EXAMPLE) | {"labels": ["né", "TGF-β", "né"]})
+    first, rest = content(write, study).split(b"\n", 1)
+    path.write_bytes(first + b"\n!Series_summary\t5 \xb5g, \x81\n" + rest)
+    assert_same(read_expression(path), study)
+
+
+def test_encoding_serves_the_data_the_sheet_and_the_annotation(tmp_path):
+    texts = {
+        "source": "gene,Иван,S2\nген,1,2\n",
+        "labels": "id,class\nИван,рак\nS2,норма\n",
+        "annotation": "id,symbol\nген,TP53\n",
+    }
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text, "cp1251")
+    data = read_expression(**{name: tmp_path / name for name in texts}, encoding="cp1251")
+    assert data.y["Иван"] == "рак" and data.genes.loc["ген", "symbol"] == "TP53"
 
 
 @pytest.mark.parametrize("write", [*GEO, as_gct_12, as_gct_13, as_res])
@@ -282,7 +344,7 @@ def test_a_file_that_states_its_end_never_loads_without_it(path, write):
     lines = write(Study(**vars(EXAMPLE))).splitlines(keepends=True)
     for count in range(len(lines)):
         path.write_text("".join(lines[:count]), "utf-8")
-        with pytest.raises(ValueError):
+        with pytest.raises(InputError):
             read_expression(path)
 
 
@@ -291,7 +353,7 @@ def test_a_cut_gzip_never_loads(path, write):
     packed = gzip.compress(content(write, Study(**vars(EXAMPLE))))
     for size in [*range(2, len(packed), 23), len(packed) - 1]:
         path.write_bytes(packed[:size])
-        with pytest.raises(ValueError, match="cut off or damaged"):
+        with pytest.raises(InputError, match="cut off or damaged"):
             read_expression(path)
 
 
@@ -302,7 +364,7 @@ def test_a_cut_gzip_never_loads(path, write):
 def test_limits(path, monkeypatch, write, limit, value):
     path.write_bytes(gzip.compress(content(write, Study(**vars(EXAMPLE)))))
     monkeypatch.setattr(limits, limit, value)
-    with pytest.raises(ValueError, match=r"(?i)the limit of .* keep fewer"):
+    with pytest.raises(InputError, match=r"(?i)the limit of .* keep fewer"):
         read_expression(path)
 
 
@@ -310,7 +372,7 @@ def test_a_stray_cell_in_a_workbooks_far_corner_is_refused_unread(path):
     with zipfile.ZipFile(io.BytesIO(as_xlsx(EXAMPLE))) as source, zipfile.ZipFile(path, "w") as out:
         for name in source.namelist():
             out.writestr(name, source.read(name).replace(b'"A1:F4"', b'"A1:XFD1048576"'))
-    with pytest.raises(ValueError, match="1,048,576 x 16,384"):
+    with pytest.raises(InputError, match="1,048,576 x 16,384"):
         read_expression(path)
 
 
@@ -328,7 +390,7 @@ def test_values_and_labels_in_one_workbook(tmp_path):
 
 def test_a_csv_imports_nothing_heavy(path):
     path.write_text(as_csv(EXAMPLE))
-    heavy = "scipy sklearn numba matplotlib rich pooch requests anndata h5py python_calamine"
+    heavy = "scipy sklearn numba matplotlib rich chardet requests anndata h5py python_calamine"
     code = (
         "import sys; from microarray_ensembles import read_expression as read; read(sys.argv[1]);"
         "print(*set(sys.argv[2:]) & set(sys.modules))"

@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pytest
 
-from microarray_ensembles import read_expression
+from microarray_ensembles import InputError, read_expression
 from microarray_ensembles.data.dataset import DataWarning
 
 PATTERNS = {"GSE42872_series_matrix.txt.gz": r"^(?:\S+ ){3}(\S+)", "colon.xlsx": r"^(\S+)"}
@@ -66,7 +66,7 @@ def test_recorded_values(folder, entries, kind):
         pytest.importorskip("anndata")
     for entry in (entry for entry in entries if entry["format"] == kind):
         if entry["refuse"]:
-            with pytest.raises(ValueError, match="no expression values"):
+            with pytest.raises(InputError, match="no expression values"):
                 read(folder, entry)
             continue
         with warnings.catch_warnings(record=True, action="always") as caught:
@@ -100,5 +100,5 @@ def test_symbols_from_the_file_and_from_an_annotation(folder):
     assert annotated.genes.loc["200000_s_at", "symbol"] == "PRPF8"
     assert read_expression(folder / "GSE51280_family.soft.gz").genes["symbol"].count() > 100
     assert "symbol" not in read_expression(folder / "all_aml_train.gct").genes
-    with pytest.raises(ValueError, match="none of the gene ids"):
+    with pytest.raises(InputError, match="none of the gene ids"):
         read_expression(folder / "Data2HM.csv", annotation=folder / "GPL97.annot.gz")

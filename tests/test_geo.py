@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from microarray_ensembles import read_expression
+from microarray_ensembles import InputError, read_expression
 from microarray_ensembles.data import download, text
 
 FOLDER = "/series/GSE12nnn/GSE12345/matrix/"
@@ -23,7 +23,10 @@ def matrix(platform="GPL96", rows="p1\t1\t2\n", end="!series_matrix_table_end\n"
 
 
 class Handler(BaseHTTPRequestHandler):
-    """Gives a path's answers in turn, repeating the last: bytes, a status, "stall" or "break"."""
+    """Gives a path's answers in turn, repeating the last.
+
+    An answer is bytes, a status (alone, or with its Retry-After), "stall" or "break".
+    """
 
     def do_GET(self):
         self.server.requests.append(self.path)
@@ -31,6 +34,10 @@ class Handler(BaseHTTPRequestHandler):
         answer = answers.pop(0) if len(answers) > 1 else answers[0]
         if answer == "stall":
             self.server.finished.wait(10)
+        elif isinstance(answer, tuple):
+            self.send_response(answer[0])
+            self.send_header("Retry-After", answer[1])
+            self.end_headers()
         elif isinstance(answer, int):
             self.send_error(answer)
         else:
@@ -64,7 +71,7 @@ def geo(tmp_path, monkeypatch):
         monkeypatch.setenv("MICROARRAY_GEO_URL", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("MICROARRAY_CACHE", str(server.cache))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(download, "RETRY_PAUSES", (0, 0))
+        monkeypatch.setattr(download, "RETRIES", download.RETRIES.new(backoff_factor=0))
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.finished.set()
@@ -78,7 +85,7 @@ def test_downloads_once_then_needs_no_server(geo, capsys):
     assert capsys.readouterr() == ("", f"Downloading {FILE}\n")
     assert read_expression("gse12345", platform="GPL96").X.equals(first.X)
     assert geo.requests == [FOLDER, FOLDER + FILE] and geo.cached() == [FILE]
-    with pytest.raises(ValueError, match="not on platform 'GPL1'"):
+    with pytest.raises(InputError, match="not on platform 'GPL1'"):
         read_expression("GSE12345", platform="GPL1")
 
 
@@ -108,6 +115,13 @@ def test_faults_are_retried_and_never_cached(geo, answer, cause):
     assert read_expression("GSE12345").X.shape == (2, 1)
 
 
+def test_retry_after_is_heeded_up_to_a_minute(geo, monkeypatch):
+    pauses = []
+    monkeypatch.setattr("time.sleep", pauses.append)
+    geo.offer({FILE: [(429, "7"), (503, "86400"), matrix()]})
+    assert read_expression("GSE12345").X.shape == (2, 1) and pauses == [7, 60]
+
+
 def test_time_out(geo, monkeypatch):
     monkeypatch.setattr(download, "TIMEOUT_SECONDS", 0.1)
     geo.answers[FOLDER] = ["stall"]
@@ -116,14 +130,14 @@ def test_time_out(geo, monkeypatch):
 
 
 def test_unknown_accession_is_not_retried(geo):
-    with pytest.raises(ValueError, match="Check the accession"):
+    with pytest.raises(InputError, match="Check the accession"):
         read_expression("GSE781")
     assert geo.requests == ["/series/GSEnnn/GSE781/matrix/"]
 
 
 def test_series_without_values_is_not_cached(geo):
     geo.offer({FILE: [matrix(rows="")]})
-    with pytest.raises(ValueError, match=f"{FILE}: It has no expression values"):
+    with pytest.raises(InputError, match=f"{FILE}: It has no expression values"):
         read_expression("GSE12345")
     assert geo.cached() == [] and len(geo.requests) == 2
 
@@ -131,7 +145,7 @@ def test_series_without_values_is_not_cached(geo):
 def test_download_beyond_the_limit(geo, monkeypatch):
     monkeypatch.setattr(text, "MAX_BYTES", 100_000)
     geo.offer({FILE: [bytes(200_000)]})
-    with pytest.raises(ValueError, match="the limit"):
+    with pytest.raises(InputError, match="the limit"):
         read_expression("GSE12345")
     assert geo.cached() == []
 
@@ -141,7 +155,7 @@ def test_several_platforms(geo):
     geo.offer({f"GSE12345-{name}_series_matrix.txt.gz": [matrix(name)] for name in platforms})
     assert read_expression("GSE12345", platform="gpl570").samples["platform_id"].iloc[0] == "GPL570"
     for platform in (None, "GPL1"):
-        with pytest.raises(ValueError, match="'GPL570', 'GPL96' with --platform"):
+        with pytest.raises(InputError, match="'GPL570', 'GPL96' with --platform"):
             read_expression("GSE12345", platform=platform)
     geo.answers = {FOLDER: [503]}
     assert read_expression("GSE12345", platform="GPL570").X.shape == (2, 1)
@@ -158,5 +172,5 @@ def test_data_set(geo):
 def test_damaged_cache_is_named(geo):
     geo.cache.mkdir()
     (geo.cache / FILE).write_bytes(matrix()[:-10])
-    with pytest.raises(ValueError, match="delete the cached copy"):
+    with pytest.raises(InputError, match="delete the cached copy"):
         read_expression("GSE12345")

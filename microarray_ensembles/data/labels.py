@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SampleSheet', 'unify_spellings', 'keep_samples', 'rename_classes']
 
-# %% ../../nbs/data/11_labels.ipynb #115fc989
+# %% ../../nbs/data/11_labels.ipynb #e5e56802
 import re
 import unicodedata
 from collections import Counter
@@ -19,6 +19,14 @@ import pandas as pd
 
 from ..base.errors import InputError
 from ..base.phrases import counted, quoted
+from microarray_ensembles.data.cells import (
+    annotation_table,
+    cell_text,
+    clean,
+    clean_cells,
+    join_cells,
+    padded,
+)
 from .dataset import Dataset, find_name, name_key
 from microarray_ensembles.data.orientation import (
     SAMPLE_COLUMN,
@@ -27,16 +35,12 @@ from microarray_ensembles.data.orientation import (
     is_id_heading,
     is_like,
 )
-from microarray_ensembles.data.text import (
-    Line,
-    annotation_table,
-    cell_text,
-    clean,
-    clean_cells,
-    join_cells,
-)
+from .text import Line
 
 # %% ../../nbs/data/11_labels.ipynb #0e747465
+_Found = dict[int, list[int]]
+
+
 def _loose(name: str) -> str:
     name = re.sub(r"(\.(cel|txt|bam|idat|gz))+$", "", name.casefold())
     if accession := re.match(r"gsm\d+(?![^\W_])", name):
@@ -46,14 +50,14 @@ def _loose(name: str) -> str:
     return re.sub(r"^x(?=\d)", "", re.sub(r"[\W_]", ".", name))
 
 
-def _match(ids: Sequence[str], cells: Sequence[str]) -> dict[int, list[int]]:
+def _match(ids: Sequence[str], cells: Sequence[str]) -> _Found:
     """For each sample that is among `cells`, the positions at which it stands."""
     exact = {name: sample for sample, name in enumerate(ids)}
     keys = [_loose(name) for name in ids]
     counts = Counter(keys)
     present = set(cells)
     loose = {key: s for s, key in enumerate(keys) if counts[key] == 1 and ids[s] not in present}
-    found: dict[int, list[int]] = {}
+    found: _Found = {}
     for position, cell in enumerate(cells):
         sample = exact.get(cell, loose.get(_loose(cell)) if loose and cell else None)
         if sample is not None:
@@ -90,7 +94,7 @@ class _Page:
         )
         wanted = {name_key(name) for name in fields}
 
-        def merit(row: int) -> tuple[bool, bool, bool, bool, int]:
+        def merit(row: int) -> tuple[int, ...]:
             cells = list(filter(None, self.rows[row]))
             named = any(is_id_heading(cell) or is_like(cell, SAMPLE_FIELD) for cell in cells)
             full = len(cells) >= max(len(self.rows[first]) - 1, 1 + (len(self.rows[first]) > 2))
@@ -102,28 +106,22 @@ class _Page:
     def table(self, keys: set[str], fields: Sequence[str]) -> tuple[list[str], list[list[str]]]:
         """The column names, and the rows below them, all of one length."""
         index = self.header_row(keys, fields)
-        header, rows = (
-            ([], self.rows) if index is None else (self.rows[index], self.rows[index + 1 :])
-        )
-        if sum(len(row) == len(header) + 1 for row in rows) > len(rows) / 2 and not is_like(
-            header[0] if header else "", SAMPLE_COLUMN
-        ):
+        header = [] if index is None else self.rows[index]
+        rows = self.rows if index is None else self.rows[index + 1 :]
+        longer = sum(len(row) == len(header) + 1 for row in rows) > len(rows) / 2
+        if longer and not is_like(header[0] if header else "", SAMPLE_COLUMN):
             header = ["", *header]  # R leaves out the heading of its row names.
         width = max(map(len, [header, *rows]))
-        return header + [""] * (width - len(header)), [
-            row + [""] * (width - len(row)) for row in rows
-        ]
+        return padded(header, width), [padded(row, width) for row in rows]
 
 
-def _id_column(
-    ids: Sequence[str], header: list[str], rows: list[list[str]]
-) -> tuple[int, dict[int, list[int]]]:
+def _id_column(ids: Sequence[str], header: list[str], rows: list[list[str]]) -> tuple[int, _Found]:
     """Which column holds the ids, and the rows at which each sample stands in it."""
     columns = list(zip(*rows, strict=True))
     matches = [_match(ids, cells) for cells in columns]
     most = max(map(len, matches))
 
-    def merit(column: int) -> tuple[bool, bool, bool, int, bool, bool]:
+    def merit(column: int) -> tuple[int, ...]:
         heading, cells, found = header[column], columns[column], matches[column]
         named = is_like(heading, SAMPLE_HEADING) or name_key(heading) == "id"
         start = int(cells[0] != "0")
@@ -141,6 +139,18 @@ def _id_column(
             )
     return best, matches[best]
 
+
+def _report(data: Dataset, ids: list[str], cells: list[str], found: _Found, heading: str) -> None:
+    inexact = [(ids[s], cells[row]) for s, (row, *_) in found.items() if ids[s] != cells[row]]
+    spelling = f", taking '{inexact[0][1]}' for '{inexact[0][0]}' and so on" if inexact else ""
+    data.notes.append(f"Joined the sample sheet by its column '{heading}'{spelling}.")
+    used = set().union(*found.values())
+    if unused := [cell for row, cell in enumerate(cells) if cell and row not in used]:
+        data.notes.append(f"In the sample sheet but not in the data: {quoted(unused)}.")
+    if absent := [name for sample, name in enumerate(ids) if sample not in found]:
+        count = counted(len(absent), "sample")
+        data.warn(f"The sample sheet has no row for {count}: {quoted(absent, 20)}.")
+
 # %% ../../nbs/data/11_labels.ipynb #189179c4
 class SampleSheet:
     """A table about samples, from a text file, a workbook or Python.
@@ -153,9 +163,7 @@ class SampleSheet:
 
     def __init__(self, pages: Iterable[tuple[Sequence[Line], str]]) -> None:
         self._pages = [
-            _Page(
-                [number for number, _ in lines], [clean_cells(text, separator) for _, text in lines]
-            )
+            _Page([n for n, _ in lines], [clean_cells(text, separator) for _, text in lines])
             for lines, separator in pages
         ]
         # Some sheets have a column for each sample.
@@ -172,9 +180,8 @@ class SampleSheet:
         numbered = isinstance(labels.index, pd.RangeIndex)
         frame = labels.astype(object).reset_index(drop=numbered, allow_duplicates=True)
         rows = [frame.columns, *frame.to_numpy()]
-        return cls(
-            [([(n, join_cells(map(cell_text, row))) for n, row in enumerate(rows, 1)], "\t")]
-        )
+        lines = [join_cells(map(cell_text, row)) for row in rows]
+        return cls([(list(enumerate(lines, 1)), "\t")])
 
     def share(self, ids: Sequence[str]) -> float:
         """The share of `ids` that one column of the sheet lists."""
@@ -199,11 +206,10 @@ class SampleSheet:
                     f"Sample '{ids[sample]}' is repeated in column '{table.columns[column]}', on "
                     "rows that differ. Keep one row for each sample."
                 )
-        self._report(data, ids, [row[column] for row in rows], found, table.columns[column])
+        heading = table.columns[column]
+        _report(data, ids, [row[column] for row in rows], found, heading)
         table = table.reindex([found.get(sample, [-1])[0] for sample in range(len(ids))])
-        names = [
-            name for name in table if name != table.columns[column] and table[name].notna().any()
-        ]
+        names = [n for n in table if n != heading and table[n].notna().any()]
         replaced = [name for name in data.samples if find_name(name, table.columns) is not None]
         data.samples = table.set_axis(data.X.index).join(data.samples.drop(columns=replaced))
         return names
@@ -222,22 +228,6 @@ class SampleSheet:
             )
         return names
 
-    @staticmethod
-    def _report(
-        data: Dataset, ids: list[str], cells: list[str], found: dict[int, list[int]], heading: str
-    ) -> None:
-        inexact = [
-            (ids[s], cells[rows[0]]) for s, rows in found.items() if ids[s] != cells[rows[0]]
-        ]
-        spelling = f", taking '{inexact[0][1]}' for '{inexact[0][0]}' and so on" if inexact else ""
-        data.notes.append(f"Joined the sample sheet by its column '{heading}'{spelling}.")
-        used = {row for rows in found.values() for row in rows}
-        if unused := [cell for row, cell in enumerate(cells) if cell and row not in used]:
-            data.notes.append(f"In the sample sheet but not in the data: {quoted(unused)}.")
-        if absent := [name for sample, name in enumerate(ids) if sample not in found]:
-            count = counted(len(absent), "sample")
-            data.warn(f"The sample sheet has no row for {count}: {quoted(absent, 20)}.")
-
 # %% ../../nbs/data/11_labels.ipynb #a837dac4
 def unify_spellings(labels: pd.Series) -> tuple[pd.Series, list[str]]:
     """`labels` with one spelling for each class, and a note if any was changed."""
@@ -248,13 +238,7 @@ def unify_spellings(labels: pd.Series) -> tuple[pd.Series, list[str]]:
         if not re.fullmatch(r"((\w)/?\2)+", key) and commonest.setdefault(key, label) != label:
             changes[label] = commonest[key]
     notes = [f"Read the label '{old}' as '{new}'." for old, new in changes.items()]
-    return _mapped(labels, changes), notes
-
-
-def _mapped(labels: pd.Series, changes: Mapping[str, str]) -> pd.Series:
-    return pd.Series(
-        [changes.get(label, label) for label in labels], labels.index, object, labels.name
-    )
+    return labels.replace(changes), notes
 
 
 def _existing(names: Any, labels: pd.Series) -> list[str]:
@@ -283,6 +267,5 @@ def keep_samples(data: Dataset, labels: pd.Series, wanted: Any) -> Dataset:
 
 def rename_classes(labels: pd.Series, rename: Mapping[Any, Any]) -> pd.Series:
     """`labels` under new names, all changed at once. Classes given the same name are merged."""
-    return _mapped(
-        labels, dict(zip(_existing(rename, labels), map(cell_text, rename.values()), strict=True))
-    )
+    new = map(cell_text, rename.values())
+    return labels.replace(dict(zip(_existing(rename, labels), new, strict=True)))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_expression']
 
-# %% ../../nbs/data/13_reading.ipynb #a7bf6da8
+# %% ../../nbs/data/13_reading.ipynb #da95516a
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -20,12 +20,14 @@ import pandas as pd
 
 from ..base.errors import InputError, about
 from ..base.phrases import counted, quoted
+from .cells import delimited, distinct_names, frame_as_text
 from .dataset import SAMPLE_ID, Dataset, name_key
 from .formats.arff import is_orange, read_arff, read_orange
 from .formats.gct import add_cls, is_cls, is_res, read_gct, read_res
 from .formats.geo import choose_platform, read_series_matrix, read_soft
 from .formats.h5ad import is_h5ad, read_h5ad
-from .formats.tables import choose_sheet, read_table
+from .formats.tables import read_table
+from .formats.workbook import choose_sheet, is_workbook, read_workbook
 from microarray_ensembles.data.labels import (
     SampleSheet,
     keep_samples,
@@ -40,18 +42,7 @@ from microarray_ensembles.data.orientation import (
     is_like,
 )
 from .symbols import add_annotation, add_own_symbols
-from microarray_ensembles.data.text import (
-    Line,
-    all_lines,
-    annotation_table,
-    cell_text,
-    check_samples,
-    delimited,
-    distinct_names,
-    is_workbook,
-    read_lines,
-    read_workbook,
-)
+from .text import Line, all_lines, check_samples, read_lines
 
 # %% ../../nbs/data/13_reading.ipynb #2022d658
 _EMPTY = "The file is empty. Save or download it again."
@@ -70,7 +61,7 @@ def _read_text(
     if not top:
         raise InputError(_EMPTY)
     lines = chain(top, lines)
-    start = top[0][1].lstrip(' "').lower()
+    start = top[0][1].lstrip(' "\ufeff').lower()
     if re.match(r"#1\.[23]\b", start):
         return _turned(read_gct(lines), "rows", hints)
     if start.startswith(("!series_", "!sample_")):
@@ -93,7 +84,9 @@ def _read_text(
     return read_table(*((rows, separator) if separator else delimited(rows)), hints)
 
 
-def _read_file(path: Path, hints: Hints, platform: str | None, sheet: str | None) -> Dataset:
+def _read_file(
+    path: Path, hints: Hints, platform: str | None, sheet: str | None, encoding: str | None
+) -> Dataset:
     if is_workbook(path):
         sheets = read_workbook(path)
         name = choose_sheet(sheets, sheet)
@@ -105,26 +98,8 @@ def _read_file(path: Path, hints: Hints, platform: str | None, sheet: str | None
         raise InputError("It is not a workbook, so it has no sheets. Leave out --sheet.")
     if is_h5ad(path):
         return _turned(read_h5ad(path), "columns", hints)
-    with closing(read_lines(path)) as lines:
+    with closing(read_lines(path, encoding)) as lines:
         return _read_text(lines, hints, platform)
-
-
-def _read_source(
-    source: str | os.PathLike, hints: Hints, platform: str | None, sheet: str | None
-) -> Dataset:
-    path = _path(source, "The expression data")
-    if re.fullmatch(r"(?i)G(SE|DS)\d+", str(source)) and not path.is_file():
-        from microarray_ensembles.data.download import read_accession
-
-        data = _turned(read_accession(str(source), platform), "rows", hints)
-        data.name = str(source).upper()
-    else:
-        with about(path):
-            data = _read_file(path, hints, platform, sheet)
-        data.name = path.name
-    if platform is not None and "platform_id" in data.samples:
-        choose_platform(platform, data.samples["platform_id"].dropna())
-    return data
 
 
 def _path(name: Any, what: str) -> Path:
@@ -156,8 +131,7 @@ def _without_annotations(data: Dataset, asked: Sequence[str], hints: Hints) -> D
     fields = np.array([is_annotation(position, name) for position, name in enumerate(ids.tolist())])
     if not fields.any():
         return data
-    rows = [[cell_text(value) for value in row] for row in data.X.loc[:, fields].to_numpy()]
-    moved = annotation_table(rows, list(ids[fields])).set_axis(data.X.index)
+    moved = frame_as_text(data.X.loc[:, fields]).set_axis(data.X.index)
     samples = pd.concat([data.samples, moved], axis=1)
     samples.columns = distinct_names(samples.columns)
     notes = [*data.notes, f"Read as annotations, not as genes: {quoted(moved)}."]
@@ -179,7 +153,7 @@ def _check_gene_ids(data: Dataset) -> None:
         )
 
 # %% ../../nbs/data/13_reading.ipynb #c7f70b29
-def _read_labels(labels: Any) -> SampleSheet | list[Line] | None:
+def _read_labels(labels: Any, encoding: str | None) -> SampleSheet | list[Line] | None:
     """A sample sheet, or the lines of a CLS file."""
     if labels is None:
         return None
@@ -189,7 +163,7 @@ def _read_labels(labels: Any) -> SampleSheet | list[Line] | None:
     with about(path):
         if is_workbook(path):
             return SampleSheet((lines, "\t") for lines in read_workbook(path).values())
-        lines = all_lines(read_lines(path))
+        lines = all_lines(read_lines(path, encoding))
         if not lines:
             raise InputError(_EMPTY)
         return lines if is_cls(lines) else SampleSheet([delimited(lines)])
@@ -208,14 +182,6 @@ def _add_labels(
     named = next((name for name in names if is_like(name, CLASS_HEADING)), None)
     return named if labels is not None else data.target or named
 
-
-def _with_classes(
-    data: Dataset, target: str, pattern: str | None, rename: Mapping | None
-) -> Dataset:
-    labels, notes = unify_spellings(data.column(target, pattern))
-    labels = rename_classes(labels, rename or {})
-    return replace(data, y=labels, target=labels.name, notes=data.notes + notes)
-
 # %% ../../nbs/data/13_reading.ipynb #42061668
 def read_expression(
     source: str | os.PathLike,
@@ -230,6 +196,7 @@ def read_expression(
     annotation: str | os.PathLike | None = None,
     platform: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
     known_genes: Iterable[str] | None = None,
 ) -> Dataset:
     """Read an expression study, with its labels.
@@ -260,6 +227,8 @@ def read_expression(
         The platform to read from a GEO series that has several.
     sheet : str, optional
         The sheet of a workbook that holds the values.
+    encoding : str, optional
+        The encoding of the text files, such as `"cp1252"`. By default it is told from their start.
     known_genes : iterable of str, optional
         Gene ids to expect, such as a model's. They settle the layout of a small table.
 
@@ -272,7 +241,7 @@ def read_expression(
     if genes_in not in (None, "rows", "columns"):
         raise InputError(f"genes_in (--genes-in) must be 'rows' or 'columns', not '{genes_in}'.")
     where = where or {}
-    parsed = _read_labels(labels)
+    parsed = _read_labels(labels, encoding)
     asked = [str(name) for name in (target, *where) if name is not None]
     table = parsed if isinstance(parsed, SampleSheet) else None
     hints = Hints(
@@ -281,24 +250,40 @@ def read_expression(
         table.share if table else None,
         [name for name in asked if not (table and table.has(name))],
     )
-    data = _without_annotations(_read_source(source, hints, platform, sheet), asked, hints)
+    path = _path(source, "The expression data")
+    if re.fullmatch(r"(?i)G(SE|DS)\d+", str(source)) and not path.is_file():
+        from microarray_ensembles.data.download import read_accession
+
+        path = Path(path.name.upper())
+        data = _turned(read_accession(path.name, platform, encoding), "rows", hints)
+    else:
+        with about(path):
+            data = _read_file(path, hints, platform, sheet, encoding)
+    data.name = path.name
+    if platform is not None and "platform_id" in data.samples:
+        choose_platform(platform, data.samples["platform_id"].dropna())
+    data = _without_annotations(data, asked, hints)
     _check_gene_ids(data)
     with about(Path(labels if isinstance(labels, str | os.PathLike) else "labels")):
         default = _add_labels(data, parsed, asked)
     add_own_symbols(data)
     if annotation is not None:
         with about(path := _path(annotation, "The annotation")):
-            sheets = (
-                read_workbook(path).values() if is_workbook(path) else [all_lines(read_lines(path))]
+            pages = (
+                read_workbook(path).values()
+                if is_workbook(path)
+                else [all_lines(read_lines(path, encoding))]
             )
-            add_annotation(data, max(sheets, key=len, default=[]))
+            add_annotation(data, max(pages, key=len, default=[]))
     for name, wanted in where.items():
         data = keep_samples(data, data.column(name), wanted)
     if target is None and (target := SAMPLE_ID if pattern else default):
-        others = " Choose another column with --target." * (data.samples.shape[1] > 1)
+        others = " Choose another column with --target." if data.samples.shape[1] > 1 else ""
         data.notes.append(f"Took the classes from '{target}'.{others}")
     if target is not None:
-        data = _with_classes(data, target, pattern, rename)
+        y, notes = unify_spellings(data.column(target, pattern))
+        y = rename_classes(y, rename or {})
+        data = replace(data, y=y, target=y.name, notes=data.notes + notes)
     elif classes or rename:
         raise InputError(
             "Classes can be chosen or renamed only once there are some. Give --target."

@@ -14,9 +14,10 @@ import pandas as pd
 
 from ..base.errors import InputError
 from ..base.phrases import quoted
+from .cells import clean_cells, delimited, text_table
 from .dataset import Dataset
 from .orientation import is_like
-from .text import Line, clean_cells, delimited, text_table
+from .text import Line
 
 # %% ../../nbs/data/12_symbols.ipynb #82b96d63
 _SYMBOL_HEADINGS = [

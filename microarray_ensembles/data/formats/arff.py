@@ -5,23 +5,24 @@
 # %% auto #0
 __all__ = ['read_arff', 'is_orange', 'read_orange']
 
-# %% ../../../nbs/data/formats/02_arff.ipynb #0f516f45
+# %% ../../../nbs/data/formats/02_arff.ipynb #c37ed5fd
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ...base.errors import InputError
 from ...base.phrases import quoted
-from ..dataset import Dataset
-from ..grid import NO_NUMBER, build_dataset, is_number, read_grid
-from ..orientation import CLASS_HEADING, is_id_heading, is_like
-from microarray_ensembles.data.text import (
-    Line,
+from microarray_ensembles.data.cells import (
     annotation_table,
     clean,
     clean_cells,
     join_cells,
+    padded,
     spaced,
 )
+from ..dataset import Dataset
+from ..grid import NO_NUMBER, build_dataset, is_number, read_grid
+from ..orientation import CLASS_HEADING, is_id_heading, is_like
+from ..text import Line
 
 # %% ../../../nbs/data/formats/02_arff.ipynb #d739cda6
 def _typed_dataset(rows: Iterable[Line], names: list[str], kinds: list[str]) -> Dataset:
@@ -42,6 +43,8 @@ def _typed_dataset(rows: Iterable[Line], names: list[str], kinds: list[str]) -> 
 # %% ../../../nbs/data/formats/02_arff.ipynb #897eb546
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"(?i)\s*@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)")
+_Attributes = list[tuple[str, str, list[str]]]
+_WORD = re.compile(rf"{_QUOTED}|\S+")
 _CELL = re.compile(rf"""(?:^|[,\t])((?: *(?:\d+ +)?(?:{_QUOTED}))?[^,\t%]*)|%.*""")
 
 
@@ -56,9 +59,9 @@ def _cells(text: str) -> list[str]:
     return [match[1] for match in _CELL.finditer(text) if match[1] is not None]
 
 
-def _attributes(lines: Iterator[Line]) -> list[tuple[str, str, list[str]]]:
+def _attributes(lines: Iterator[Line]) -> _Attributes:
     """The name, kind and nominal values of each attribute. Reads up to `@data`."""
-    attributes: list[tuple[str, str, list[str]]] = []
+    attributes: _Attributes = []
     for number, text in lines:
         if text.strip().lower().startswith("@data"):
             return attributes
@@ -69,9 +72,8 @@ def _attributes(lines: Iterator[Line]) -> list[tuple[str, str, list[str]]]:
         if nominal := re.match(r"\{(.*)\}", declared):
             attributes.append((name, "other", [clean(_unquoted(c)) for c in _cells(nominal[1])]))
         elif simple := re.match(r"(?i)(numeric|real|integer)|(string)|date", declared):
-            attributes.append(
-                (name, "value" if simple[1] else "text" if simple[2] else "other", [])
-            )
+            kind = "value" if simple[1] else "text" if simple[2] else "other"
+            attributes.append((name, kind, []))
         else:
             raise InputError(
                 f"Line {number} is not a numeric, nominal, string or date attribute: "
@@ -82,7 +84,7 @@ def _attributes(lines: Iterator[Line]) -> list[tuple[str, str, list[str]]]:
 
 def _sparse_cells(line: Line, defaults: list[str]) -> list[str]:
     body = re.match(r"\s*\{(.*)\}", line[1])
-    pairs = [cell.split(None, 1) for cell in _cells(body[1]) if cell.strip()] if body else []
+    pairs = [_WORD.findall(cell) for cell in _cells(body[1]) if cell.strip()] if body else []
     if not body or not all(
         len(p) == 2 and p[0].isdecimal() and int(p[0]) < len(defaults) for p in pairs
     ):
@@ -96,9 +98,7 @@ def _sparse_cells(line: Line, defaults: list[str]) -> list[str]:
     return cells
 
 
-def _arff_rows(
-    lines: Iterator[Line], attributes: list[tuple[str, str, list[str]]]
-) -> Iterator[Line]:
+def _arff_rows(lines: Iterator[Line], attributes: _Attributes) -> Iterator[Line]:
     defaults = [
         levels[0] if levels else "0" if kind == "value" else "" for _, kind, levels in attributes
     ]
@@ -149,17 +149,15 @@ def _header_numbers(top: Sequence[Line]) -> list[int]:
 def _header_rows(top: Sequence[Line]) -> list[list[str]]:
     texts = dict(top[:3])
     rows = [clean_cells(texts.get(number, ""), "\t") for number in _header_numbers(top)]
-    return [row + [""] * (len(rows[0]) - len(row)) for row in rows]
+    return [padded(row, len(rows[0])) for row in rows]
 
 
 def _has_three_rows(top: Sequence[Line]) -> bool:
     names, types, flags = _header_rows(top)
     typed = {"c", "continuous"} & set(types) or (not any(types) and "class" in flags)
-    fits = len(names) == len(types) == len(flags) > 1
-    return (
-        bool(fits and typed)
-        and all(map(_TYPE.fullmatch, types))
-        and all(map(_FLAGS.fullmatch, flags))
+    fits = len(names) > 1
+    return bool(fits and typed) and all(
+        [*map(_TYPE.fullmatch, types), *map(_FLAGS.fullmatch, flags)]
     )
 
 
@@ -192,7 +190,7 @@ def read_orange(lines: Sequence[Line]) -> Dataset:
         body = list(lines[1:])
         parts = [match.groups() if (match := _PREFIX.fullmatch(n)) else ("", "", n) for n in names]
         flags, types, names = ([part[i] for part in parts] for i in range(3))
-    some = [clean_cells(text, "\t") for _, text in spaced(body, 20 * (not all(types)))]
+    some = [] if all(types) else [clean_cells(text, "\t") for _, text in spaced(body, 20)]
     kinds = [
         _kind(types[i].lower(), flags[i].split(), (row[i] for row in some if i < len(row)))
         for i in range(len(names))

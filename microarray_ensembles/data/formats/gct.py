@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_gct', 'is_res', 'read_res', 'is_cls', 'add_cls']
 
-# %% ../../../nbs/data/formats/01_gct.ipynb #d6e93af7
+# %% ../../../nbs/data/formats/01_gct.ipynb #ca2996f8
 import re
 from collections.abc import Iterator, Sequence
 
@@ -14,15 +14,10 @@ import pandas as pd
 
 from ...base.errors import InputError
 from ...base.phrases import counted, quoted
+from ..cells import annotation_table, clean, clean_cells, exact_cells
 from ..dataset import Dataset, name_key
 from ..grid import build_dataset, read_grid
-from microarray_ensembles.data.text import (
-    Line,
-    annotation_table,
-    check_size,
-    clean_cells,
-    split_cells,
-)
+from ..text import Line, check_size
 
 # %% ../../../nbs/data/formats/01_gct.ipynb #13b2478e
 def _next_line(lines: Iterator[Line], what: str) -> Line:
@@ -74,25 +69,17 @@ def read_gct(lines: Iterator[Line]) -> Dataset:
             f"{len(header) - lead} after its first {lead} columns. Correct one of the two lines."
         )
     fields = [
-        _field_row(_next_line(lines, "values"), separator, header) for _ in range(sample_fields)
+        exact_cells(_next_line(lines, "values"), separator, len(header))
+        for _ in range(sample_fields)
     ]
     rows = _declared_rows(lines, n_genes, size_line[0])
     values, cells = read_grid(rows, separator, header, range(lead, len(header)))
     by_sample = [[row[column] for row in fields] for column in range(lead, len(header))]
-    samples = annotation_table(by_sample, [row[0] for row in fields])
+    samples = annotation_table(by_sample, [clean(row[0]) for row in fields])
     genes = annotation_table(cells[:, 1:], header[1:lead])
     # The Connectivity Map's tools write -666 for an annotation that has no value.
     samples, genes = samples.where(samples != "-666"), genes.where(genes != "-666")
     return build_dataset(values.T, header[lead:], cells[:, 0], samples, genes)
-
-
-def _field_row(line: Line, separator: str, header: list[str]) -> list[str]:
-    cells = clean_cells(line[1], separator)
-    if len(cells) > len(header) or len(split_cells(line[1], separator)) < len(header):
-        raise InputError(
-            f"Line {line[0]} does not have the header's {len(header)} cells. Correct it."
-        )
-    return cells + [""] * (len(header) - len(cells))
 
 # %% ../../../nbs/data/formats/01_gct.ipynb #59de4dd3
 def is_res(top: Sequence[Line]) -> bool:
@@ -124,7 +111,7 @@ def is_cls(top: Sequence[Line]) -> bool:
     """Whether these first lines are those of a CLS file."""
     first = top[0][1].strip() if top else ""
     named = len(top) > 1 and top[1][1].lstrip().startswith("#")
-    return first.lower() == "#numeric" or bool(re.fullmatch(r"\d+\s+\d+\s+1" + "?" * named, first))
+    return bool(re.fullmatch(r"(?i)#numeric|\d+\s+\d+\s+" + ("1?" if named else "1"), first))
 
 
 def add_cls(data: Dataset, lines: Sequence[Line]) -> None:

@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['read_series_matrix', 'choose_platform', 'read_soft']
 
-# %% ../../../nbs/data/formats/03_geo.ipynb #0f06d9cd
+# %% ../../../nbs/data/formats/03_geo.ipynb #dcb8ac9d
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
@@ -18,18 +18,16 @@ import pandas as pd
 
 from ...base.errors import InputError
 from ...base.phrases import counted, quoted
-from ..dataset import Dataset, find_name, name_key
-from ..grid import build_dataset, read_grid
-from microarray_ensembles.data.text import (
-    Line,
-    all_lines,
+from microarray_ensembles.data.cells import (
     annotation_table,
-    check_size,
     clean,
     clean_cells,
     split_cells,
     text_table,
 )
+from ..dataset import Dataset, find_name, name_key
+from ..grid import build_dataset, read_grid
+from ..text import CutOffError, Line, all_lines, check_size
 
 # %% ../../../nbs/data/formats/03_geo.ipynb #eb98b6e6
 _Fields = list[tuple[str, str]]
@@ -75,7 +73,7 @@ def _until_end(lines: Iterator[Line], start: int) -> Iterator[Line]:
         if line[1].startswith(("!", '"!')) and "_table_end" in line[1].lower():
             return
         held = line
-    raise InputError(
+    raise CutOffError(
         f"The file ends at line {held[0] if held else start}, inside its table and without the "
         "closing table_end line. It is cut off: download it again."
     )
@@ -111,7 +109,7 @@ def read_series_matrix(lines: Iterator[Line]) -> Dataset:
         if marker.startswith("!sample_"):
             fields.append((number, text))
     else:
-        raise InputError(
+        raise CutOffError(
             f"The file ends at line {number}, before any table of expression values. "
             "It is cut off, or the series has none: download it again."
         )
@@ -154,7 +152,8 @@ def _by_sample(lines: list[Line], separator: str, ids: list[str]) -> list[_Field
 class _Entity:
     kind: str
     name: str
-    fields: _Fields = field(default_factory=list)
+    fields: _Fields
+    values: pd.Series | None = None
 
     def all(self, name: str) -> list[str]:
         wanted = f"!{self.kind}_{name}"
@@ -162,6 +161,9 @@ class _Entity:
 
     def first(self, name: str) -> str:
         return next(iter(self.all(name)), "")
+
+    def is_on(self, platform: str | None) -> bool:
+        return not platform or find_name(platform, self.all("platform_id")) is not None
 
 
 def _tables(
@@ -171,7 +173,7 @@ def _tables(
     for number, text in lines:
         key, _, value = (clean(part) for part in text.partition("="))
         if key.startswith("^"):
-            entities.append(_Entity(key[1:].lower(), value))
+            entities.append(_Entity(key[1:].lower(), value, []))
         elif not entities:
             continue
         elif key.startswith("!") and key.lower().endswith("_table_begin"):
@@ -189,9 +191,8 @@ def _subsets(entities: list[_Entity], ids: list[str]) -> pd.DataFrame:
     for subset in (entity for entity in entities if entity.kind == "subset"):
         column = columns[subset.first("type")]
         for sample in re.findall(r"[^,\s]+", ",".join(subset.all("sample_id"))):
-            column[sample] = " / ".join(
-                filter(None, [column.get(sample), subset.first("description")])
-            )
+            names = [column.get(sample), subset.first("description")]
+            column[sample] = " / ".join(filter(None, names))
     for key, value in entities[-1].fields:
         if described := re.match(r"Value for \S+: (.*?)(?:; src: (.*))?$", value):
             columns["title"][key[1:]], columns["source_name"][key[1:]] = described.groups("")
@@ -202,15 +203,12 @@ def _subsets(entities: list[_Entity], ids: list[str]) -> pd.DataFrame:
 def _data_set(
     entities: list[_Entity], header: list[str], rows: Iterator[Line], marked: bool
 ) -> Dataset:
-    numeric = [
-        column for column, name in enumerate(header) if column and re.fullmatch(r"GSM\d+", name)
-    ]
-    counts = (e.first("feature_count") or e.first("maximum_probes") for e in entities)
-    declared = _declared(counts)
+    numeric = [i for i, name in enumerate(header) if i and re.fullmatch(r"GSM\d+", name)]
+    declared = _declared(e.first("feature_count") or e.first("maximum_probes") for e in entities)
     check_size(declared, len(numeric))
     values, cells = read_grid(rows, "\t", header, numeric)
     if not marked and len(values) < declared:
-        raise InputError(
+        raise CutOffError(
             f"The file ends after {len(values):,} of its {declared:,} declared genes, without a "
             "closing table_end line. It is cut off: download it again."
         )
@@ -232,29 +230,20 @@ def choose_platform(wanted: str | None, offered: Iterable[str]) -> str:
     raise InputError(f"The series {fault}. Choose one of {quoted(offered, 30)} with --platform.")
 
 # %% ../../../nbs/data/formats/03_geo.ipynb #2087cb10
-def _ids_and_values(
-    rows: list[Line], header: list[str], numeric: list[int]
-) -> tuple[list[str], np.ndarray]:
+def _array(header: list[str], rows: list[Line]) -> pd.Series:
+    """One sample's values by gene id."""
+    column = find_name("VALUE", header[1:])
+    numeric = [header.index(column, 1)] if column else []
     # A family has millions of short lines, so a regular table is read as one long row.
     texts = [text for _, text in rows]
     joined, width = "\t".join(texts), len(header)
     if numeric and '"' not in joined and {text.count("\t") for text in texts} == {width - 1}:
         cells = joined.split("\t")
         ids, row = cells[::width], "\t".join(cells[numeric[0] :: width])
-        with suppress(ValueError):  # Reading line by line will name the fault.
-            return ids, read_grid([(0, row)], "\t", ids, range(len(ids)))[0][0]
+        with suppress(InputError):  # Reading line by line will name the fault.
+            return pd.Series(read_grid([(0, row)], "\t", ids, range(len(ids)))[0][0], ids)
     values, text = read_grid(rows, "\t", header, numeric)
-    return list(text[:, 0]), values[:, 0]
-
-
-def _array(header: list[str], rows: Iterator[Line], before: pd.Series | None) -> pd.Series:
-    """One sample's values by gene id. Arrays with the same ids share one index, to save memory."""
-    column = find_name("VALUE", header[1:])
-    numeric = [header.index(column, 1)] if column else []
-    ids, values = _ids_and_values(all_lines(rows), header, numeric)
-    if before is not None and before.index.tolist() == ids:
-        return pd.Series(values, before.index)
-    return pd.Series(values, pd.Index(ids, object))
+    return pd.Series(values[:, 0], text[:, 0])
 
 
 def _side_by_side(arrays: list[pd.Series]) -> pd.DataFrame:
@@ -266,55 +255,36 @@ def _side_by_side(arrays: list[pd.Series]) -> pd.DataFrame:
 
 
 def _family(
-    entities: list[_Entity],
-    arrays: dict[int, pd.Series],
-    platforms: dict[str, pd.DataFrame],
-    wanted: str | None,
+    entities: list[_Entity], platforms: dict[str, pd.DataFrame], wanted: str | None
 ) -> Dataset:
-    samples = {i: entity for i, entity in enumerate(entities) if entity.kind == "sample"}
-    listed = {
-        name for entity in entities if entity.kind == "series" for name in entity.all("sample_id")
-    }
+    samples = [entity for entity in entities if entity.kind == "sample"]
+    listed = {name for e in entities if e.kind == "series" for name in e.all("sample_id")}
     if not samples and (platforms or entities[0].kind == "annotation"):
         raise InputError(
             "It is a platform annotation, with no samples and no expression values. "
             "Give it with --annotation, beside the study's own file."
         )
-    absent = listed - {entity.name for entity in samples.values()}
+    absent = listed - {entity.name for entity in samples}
     last = entities[-1]
-    if (
-        last.kind == "sample"
-        and len(entities) - 1 not in arrays
-        and last.first("data_row_count") != "0"
-    ):
-        absent |= (
-            {last.name} if wanted is None or find_name(wanted, last.all("platform_id")) else set()
-        )
+    tableless = last.kind == "sample" and last.values is None
+    if tableless and last.first("data_row_count") != "0" and last.is_on(wanted):
+        absent.add(last.name)
     if absent or not samples:
-        raise InputError(
+        raise CutOffError(
             f"The file ends before the values of {quoted(sorted(absent), 3) or 'any sample'}. "
             "It is cut off: download it again."
         )
-    platform = choose_platform(wanted, (entity.first("platform_id") for entity in samples.values()))
-    chosen = [i for i, entity in samples.items() if entity.first("platform_id") == platform]
-    kept = [i for i in chosen if i in arrays]
+    platform = choose_platform(wanted, (entity.first("platform_id") for entity in samples))
+    chosen = [entity for entity in samples if entity.is_on(platform)]
+    kept = [entity for entity in chosen if entity.values is not None]
     if not kept:
         raise _no_values("no sample has a table")
-    table = _side_by_side([arrays[i] for i in kept])
-    fields = [[(k, v) for k, v in samples[i].fields if k.startswith("!")] for i in kept]
-    genes = (
-        platforms[platform].reindex(table.index).reset_index(drop=True)
-        if platform in platforms
-        else None
-    )
-    data = build_dataset(
-        table.to_numpy().T,
-        [samples[i].name for i in kept],
-        table.index,
-        _sample_table(fields),
-        genes,
-    )
-    if empty := [samples[i].name for i in chosen if i not in arrays]:
+    table = _side_by_side([entity.values for entity in kept])
+    fields = [[(k, v) for k, v in entity.fields if k.startswith("!")] for entity in kept]
+    genes = platforms.get(platform, pd.DataFrame()).reindex(table.index).reset_index(drop=True)
+    ids = [entity.name for entity in kept]
+    data = build_dataset(table.to_numpy().T, ids, table.index, _sample_table(fields), genes)
+    if empty := [entity.name for entity in chosen if entity.values is None]:
         data.warn(f"Left out {counted(len(empty), 'sample')} without a table: {quoted(empty)}.")
     return data
 
@@ -322,21 +292,20 @@ def _family(
 def read_soft(lines: Iterator[Line], platform: str | None = None) -> Dataset:
     """The `Dataset` in a SOFT data set (GDS) or family. `platform` picks one of several."""
     entities: list[_Entity] = []
-    arrays: dict[int, pd.Series] = {}
+
     platforms: dict[str, pd.DataFrame] = {}
-    data = array = None
+    data, ids, count = None, pd.Index([]), 0
     for header, rows, marked in _tables(lines, entities):
         owner = entities[-1]
         if owner.kind == "dataset":
             data = _data_set(entities, header, rows, marked)
         elif owner.kind == "platform" and header:
             table = text_table(header, rows)
-            platforms[owner.name] = table.drop_duplicates(table.columns[0]).set_index(
-                table.columns[0]
-            )
-        elif owner.kind == "sample" and (
-            not platform or find_name(platform, owner.all("platform_id"))
-        ):
-            array = arrays[len(entities) - 1] = _array(header, rows, array)
-            check_size(len(array), len(arrays))
-    return data or _family(entities, arrays, platforms, platform)
+            probe = table.columns[0]
+            platforms[owner.name] = table.drop_duplicates(probe).set_index(probe)
+        elif owner.kind == "sample" and owner.is_on(platform):
+            owner.values = array = _array(header, all_lines(rows))
+            # Arrays with the same ids share one index, to save memory.
+            array.index = ids = ids if ids.equals(array.index) else array.index
+            check_size(len(ids), count := count + 1)
+    return data or _family(entities, platforms, platform)

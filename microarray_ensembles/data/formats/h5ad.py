@@ -6,66 +6,15 @@
 __all__ = ['is_h5ad', 'read_h5ad']
 
 # %% ../../../nbs/data/formats/04_h5ad.ipynb #c763c3b6
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
 
 from ...base.errors import InputError
+from ..cells import frame_as_text
 from ..dataset import Dataset
 from ..grid import build_dataset
-from microarray_ensembles.data.text import (
-    annotation_table,
-    cell_text,
-    check_size,
-    read_start,
-    seekable,
-)
+from ..text import check_size, read_start, seekable
 
 # %% ../../../nbs/data/formats/04_h5ad.ipynb #995bccb2
-def _as_text(frame: pd.DataFrame) -> pd.DataFrame:
-    rows = [[cell_text(value) for value in row] for row in frame.to_numpy(dtype=object)]
-    return annotation_table(rows, [str(name) for name in frame.columns])
-
-
-@contextmanager
-def _reporting_damage() -> Iterator[None]:
-    try:
-        yield
-    except ImportError:
-        raise InputError("Reading h5ad needs anndata: pip install anndata") from None
-    except Exception as error:  # h5py and anndata report damage with errors of every kind.
-        raise InputError(
-            f"It is not a whole h5ad file with X, obs and var ({error}). "
-            "Fetch it again, or write it again with a current anndata."
-        ) from None
-
-
-def _shape(stream: Any) -> tuple[int, int]:
-    import h5py
-
-    with h5py.File(stream) as store:
-        X = store["X"]
-        rows, columns = X.attrs["shape"] if "shape" in X.attrs else X.shape
-    return int(rows), int(columns)
-
-
-def _parts(stream: Any) -> tuple[Any, pd.DataFrame, pd.DataFrame]:
-    import h5py
-    from anndata.io import read_elem
-
-    with h5py.File(stream) as store:
-        X, obs, var = (read_elem(store[name]) for name in ("X", "obs", "var"))
-    if hasattr(X, "toarray"):
-        X.check_format()  # A damaged index would point outside the array.
-        X = X.toarray()
-    if X.shape != (len(obs.index), len(var.index)):
-        raise InputError("their sizes differ")
-    return X, obs, var
-
-# %% ../../../nbs/data/formats/04_h5ad.ipynb #a73862e4
 def is_h5ad(path: Path) -> bool:
     """Whether `path` starts like an HDF5 file."""
     return read_start(path, 4) == b"\x89HDF"
@@ -73,10 +22,25 @@ def is_h5ad(path: Path) -> bool:
 
 def read_h5ad(path: Path) -> Dataset:
     """The `Dataset` in an h5ad file."""
-    with seekable(path) as stream:
-        with _reporting_damage():
-            shape = _shape(stream)
-        check_size(*shape)
-        with _reporting_damage():
-            X, obs, var = _parts(stream)
-    return build_dataset(X, map(str, obs.index), map(str, var.index), _as_text(obs), _as_text(var))
+    try:
+        import h5py
+        from anndata.io import read_elem
+
+        with seekable(path) as stream, h5py.File(stream) as store:
+            X = store["X"]
+            check_size(*map(int, X.attrs["shape"] if "shape" in X.attrs else X.shape))
+            X, obs, var = (read_elem(store[name]) for name in ("X", "obs", "var"))
+        if hasattr(X, "toarray"):
+            X.check_format()  # A damaged index would point outside the array.
+            X = X.toarray()
+        ids = map(str, obs.index), map(str, var.index)
+        return build_dataset(X, *ids, frame_as_text(obs), frame_as_text(var))
+    except ImportError:
+        raise InputError("Reading h5ad needs anndata: pip install anndata") from None
+    except InputError:
+        raise
+    except Exception as error:  # h5py and anndata report damage with errors of every kind.
+        raise InputError(
+            f"It is not a whole h5ad file with X, obs and var ({error}). "
+            "Fetch it again, or write it again with a current anndata."
+        ) from None
