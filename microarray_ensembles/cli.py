@@ -36,6 +36,7 @@ _READING: dict[str, tuple[Any, str, str]] = {
     "annotation": (str, "FILE", "A platform annotation that gives gene symbols."),
     "platform": (str, "GPL", "The platform to read, of a series with several."),
     "sheet": (str, "NAME", "The sheet of a workbook that holds the values."),
+    "encoding": (str, "NAME", "The files' text encoding, such as cp1252, if it is misjudged."),
     "group": (str, "COLUMN", "The patient of each sample. A patient is never split."),
     "group_pattern": (str, "REGEX", "Take the patient from the bracketed part of --group."),
 }

@@ -72,6 +72,7 @@ class Reading(TypedDict, total=False):
     annotation: str | os.PathLike
     platform: str
     sheet: str
+    encoding: str
 
 
 @dataclass(frozen=True)
