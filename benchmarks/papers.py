@@ -77,7 +77,7 @@ def compare_variants(seed: int, n_jobs: int) -> pd.DataFrame:
         (small, {"Kun": {}, "Kun, GaussianNB": {"expert": GaussianNB()}}),
     ]
     return pd.concat(
-        bosio.compare_with_kun(bosio.run_bosio(chosen, Runner(n_jobs), seed, variants, ()).scores)
+        bosio.compare_with_kun(bosio.run_bosio(chosen, Runner(n_jobs), seed, variants, ())[0])
         for chosen, variants in runs
     )
 

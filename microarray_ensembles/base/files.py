@@ -17,10 +17,7 @@ from pathlib import Path
 def atomic_path(path: str | os.PathLike) -> Iterator[Path]:
     """Give a temporary path that replaces `path` once the block ends without an error.
 
-    Parameters
-    ----------
-    path : path
-        The file to write. Its folder is made if needed. The temporary path has the same suffix.
+    The folder is made if needed. The temporary path has the same suffix.
     """
     path = Path(path).expanduser()
     if path.is_dir():

@@ -83,12 +83,7 @@ def _copies(sample: np.ndarray, profiles: np.ndarray) -> np.ndarray:
 
 # %% ../../nbs/data/14_checks.ipynb #aa48a5f9
 def duplicate_arrays(values: Any) -> np.ndarray:
-    """A number for each row, equal for rows that are the same array, even if rounded or rescaled.
-
-    Parameters
-    ----------
-    values : array or DataFrame of shape (samples, genes)
-    """
+    """A number for each row, equal for rows that are one array, even if rounded or rescaled."""
     sample = _some_genes(np.asarray(values))
     return _copies(sample, _profiles(sample))
 

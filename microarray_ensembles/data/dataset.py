@@ -233,14 +233,7 @@ def class_counts(labels: pd.Series) -> str:
 
 # %% ../../nbs/data/00_dataset.ipynb #1606aea6
 def as_dataset(X: Any, y: Any = None) -> Dataset:
-    """A checked `Dataset` from a `Dataset`, a frame or an array.
-
-    Parameters
-    ----------
-    X : Dataset, DataFrame or array of shape (samples, genes)
-    y : array-like or Series, optional
-        Labels of any type. They replace those of a `Dataset`.
-    """
+    """A checked `Dataset` from a `Dataset`, a frame or an array. `y` replaces its labels."""
     name = getattr(y, "name", None)
     target = None if name is None else str(name)
     if isinstance(X, Dataset):

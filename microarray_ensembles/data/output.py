@@ -24,14 +24,7 @@ def _as_text(value: Any) -> Any:
 
 # %% ../../nbs/data/01_output.ipynb #8f6ec6d4
 def csv_text(frame: pd.DataFrame, index: bool = False) -> str:
-    """`frame` as CSV in which no text can be taken for a formula.
-
-    Parameters
-    ----------
-    frame : DataFrame
-    index : bool
-        Whether to write the row names.
-    """
+    """`frame` as CSV in which no text can be taken for a formula. `index` adds the row names."""
     safe = frame.rename(index=_as_text, columns=_as_text)
     safe.index.names = [_as_text(name) for name in safe.index.names]
     for position, dtype in enumerate(frame.dtypes):

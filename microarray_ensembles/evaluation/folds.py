@@ -103,14 +103,8 @@ PANEL_SIZES = (1, 2, 5, 10, 20, 50, 100)
 class FoldResult:
     """What the methods made of one fold.
 
-    Attributes
-    ----------
-    predictions, panels : dict
-        The predictions of each method by name, and of the headline method by panel size.
-    model : Model or None
-        The fitted headline method, if it weighs genes.
-    thinning : dict of DataFrame
-        The inner MCC of each ensemble size, for the methods that thin.
+    `model` is the fitted headline method if it weighs genes, and `panels` are its predictions by
+    panel size. `thinning` has the inner MCC of each ensemble size, for the methods that thin.
     """
 
     steps: SharedSteps

@@ -147,15 +147,7 @@ class Runner:
     def map(self, function: Callable, shared: Any, tasks: Sequence, label: str = "Folds") -> list:
         """The result of `function(shared, task)` for each task, in order.
 
-        Parameters
-        ----------
-        function : callable
-            It must not change `shared`, and takes any seed from its arguments.
-        shared : object
-            What all tasks need, such as the expression matrix.
-        tasks : sequence
-        label : str
-            Shown beside the progress bar.
+        `shared` is what all tasks need, and none may change it. `label` names the progress bar.
         """
         finished = {}
         with (

@@ -6,13 +6,13 @@
 __all__ = ['SELECTED_GENES', 'normalised_values', 'effect_sizes', 'gene_signature', 'gene_labels', 'signature_expression',
            'principal_components']
 
-# %% ../../nbs/evaluation/11_signature.ipynb #047908d9
+# %% ../../nbs/evaluation/11_signature.ipynb #fc5a845f
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import eigh
 from sklearn.base import clone
+from sklearn.decomposition import PCA
 
 from .study import Study
 from ..models.pipeline import Model
@@ -110,15 +110,10 @@ def signature_expression(
 # %% ../../nbs/evaluation/11_signature.ipynb #d49b84ab
 def principal_components(study: Study, values: pd.DataFrame) -> pd.DataFrame:
     """A row per sample: `sample`, `label`, `set`, `pc1`, `pc2`, and their shares of variance."""
-    centred = values.to_numpy() - values.to_numpy().mean(axis=0)
-    gram = (centred @ centred.T).astype(float)
-    variances, vectors = eigh(gram, subset_by_index=[len(gram) - 2, len(gram) - 1])
+    pca = PCA(min(2, values.shape[1]), random_state=0).set_output(transform="default")
+    scores = np.pad(pca.fit_transform(values.to_numpy()), [(0, 0), (0, 1)])  # One gene has no PC2.
     table = pd.DataFrame({"sample": values.index, "label": study.outcome.labels()})
     table["set"] = np.where(study.held_out, "validation", "training")
-    for name, variance, vector in zip(
-        ("pc1", "pc2"), variances[::-1], vectors.T[::-1], strict=True
-    ):
-        sign = np.sign(vector[np.abs(vector).argmax()])
-        table[name] = sign * vector * np.sqrt(max(variance, 0))
-        table[f"{name}_variance"] = variance / np.trace(gram)
+    for k, share in enumerate([*pca.explained_variance_ratio_, 0][:2]):
+        table[f"pc{k + 1}"], table[f"pc{k + 1}_variance"] = scores[:, k], share
     return table

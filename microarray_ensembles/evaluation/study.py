@@ -21,22 +21,10 @@ from ..outcomes.outcome import Outcome
 class Study:
     """A labelled study.
 
-    Parameters
-    ----------
-    expression : DataFrame
-        Samples x genes in single precision. Gene ids are distinct text.
-    outcome : Outcome
-    samples : DataFrame
-        Each sample's `cohort` and `patient` as numbers, and whether it is `held_out` for
-        validation. Copies of an array count as one patient.
-    splits : list of Split
-    preprocessor : Preprocessor
-        Unfitted. Each fold fits a clone.
-    scheme : {"folds", "custom", "validation"}
-    blind_splits : list of Split
-        For a permutation test: splits of the same design, drawn without the real labels.
-    concerns : list of Concern
-    notes : list of str
+    `expression` is samples x genes in single precision, with distinct gene ids. `samples` has each
+    sample's `cohort` and `patient` as numbers (copies of an array are one patient), and whether it
+    is `held_out` for validation. Each fold fits a clone of `preprocessor`. The `scheme` is "folds",
+    "custom" or "validation", and `blind_splits` follow it without the real labels.
     """
 
     expression: pd.DataFrame

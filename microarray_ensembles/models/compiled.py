@@ -14,22 +14,22 @@ from types import FunctionType
 from typing import Any
 
 # %% ../../nbs/models/00_compiled.ipynb #ec499f1a
+_say_once = cache(lambda text: print(text, file=sys.stderr))
+
+
 @cache
 def _announce_compiling() -> None:
     """Explain the wait, once, if any of our kernels misses the disk cache."""
     from numba.core import event
 
     class Announcer(event.Listener):
-        announced = False
+        def on_end(self, ended: event.Event) -> None: ...
 
         def on_start(self, started: event.Event) -> None:
-            module = started.data["dispatcher"].py_func.__module__ or ""
-            if module.startswith("microarray_ensembles.") and not self.announced:
-                self.announced = True
-                print("Compiling for this computer (a few seconds).", file=sys.stderr)
-
-        def on_end(self, ended: event.Event) -> None:
-            pass
+            if str(started.data["dispatcher"].py_func.__module__).startswith(
+                "microarray_ensembles."
+            ):
+                _say_once("Compiling for this computer (a few seconds).")
 
     if parent_process() is None:  # Workers would all say the same.
         event.register("numba:compile", Announcer())

@@ -117,8 +117,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         self.scale_ = detect_scale(values) if self.scale == "auto" else self.scale
         self.outputs_ = np.arange(len(self.genes_))
         if np.ndim(self.normalize) or not self.normalize:
-            named = self.normalize if np.ndim(self.normalize) else []
-            anchors = np.flatnonzero(pd.Index(self.genes_).isin(named))
+            anchors = np.flatnonzero(pd.Index(self.genes_).isin(np.ravel(self.normalize)))
             self.outputs_ = np.setdiff1d(self.outputs_, anchors)
         self.kept_ = self.used_[self.outputs_]
         self.normaliser_ = Normaliser.learn(values, self.scale_, anchors)

@@ -16,23 +16,13 @@ import pandas as pd
 # %% ../../nbs/outcomes/00_outcome.ipynb #87e57c43
 @dataclass(frozen=True)
 class Predictions:
-    """A model's answers, with a row for each time that a sample was scored.
-
-    Parameters
-    ----------
-    truth, predicted : ndarray of shape (n,)
-        Class numbers.
-    scores : ndarray of shape (n, classes)
-        Higher means more like that class. Only their order matters.
-    probabilities, risks : ndarray of shape (n, classes)
-        As the model gave them (NaN if it has none), and at the training samples' prevalence.
-    """
+    """A model's answers, with a row for each time that a sample was scored."""
 
     truth: np.ndarray
     predicted: np.ndarray
-    scores: np.ndarray
-    probabilities: np.ndarray
-    risks: np.ndarray
+    scores: np.ndarray  # a column per class, of which only the order matters
+    probabilities: np.ndarray  # as the model gave them, or NaN
+    risks: np.ndarray  # the probabilities at the prevalence of the training samples
 
     @property
     def n_classes(self) -> int:
@@ -64,22 +54,14 @@ class Metric(NamedTuple):
 class ScoringPlan:
     """Where each prediction came from, when those of all splits are joined in order.
 
-    Parameters
-    ----------
-    rows : DataFrame
-        Its `repeat`, `fold`, `sample` (the id), `position` in the study, `patient` and `stratum`.
-    blocks : dict
-        The rows that are scored together, by (repeat, fold). Fold 0 is a pooled repeat.
-    test_ratio : float
-        Scored samples for each training sample, in a split.
-    refitted : bool
-        Whether the predictions come from more than one fitted model.
+    `rows` has its `repeat`, `fold`, `sample` (the id), `position`, `patient` and `stratum`.
+    `blocks` are the rows that are scored together, by (repeat, fold). Fold 0 is a pooled repeat.
     """
 
     rows: pd.DataFrame
     blocks: dict[tuple[int, int], np.ndarray]
-    test_ratio: float
-    refitted: bool
+    test_ratio: float  # scored samples for each training sample, in a split
+    refitted: bool  # whether there is more than one fitted model
 
     @property
     def samples(self) -> np.ndarray:

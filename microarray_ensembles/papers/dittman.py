@@ -4,13 +4,13 @@
 
 # %% auto #0
 __all__ = ['SIZES', 'BAGS', 'ONCE', 'BAGGING', 'BOOSTING', 'PUBLISHED', 'PUBLISHED_WINS', 'PUBLISHED_ANOVA', 'STAND_INS',
-           'grid_logits', 'six_learners', 'DittmanScores', 'run_dittman', 'grid_table', 'count_wins', 'anova_table',
-           'tukey_table', 'dataset_means', 'paired_table']
+           'grid_logits', 'six_learners', 'run_dittman', 'grid_table', 'count_wins', 'anova_table', 'tukey_table',
+           'dataset_means', 'paired_table']
 
-# %% ../../nbs/papers/02_dittman.ipynb #80cc9893
+# %% ../../nbs/papers/02_dittman.ipynb #94c67e31
 import warnings
 from collections.abc import Mapping
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -62,15 +62,7 @@ def grid_logits(
 ) -> dict[tuple[str, str, int], np.ndarray]:
     """Test samples x classes log-probabilities, for each (method, ranker, size) of Table II.
 
-    Parameters
-    ----------
-    train, test : arrays of shape (samples, genes)
-    codes : int array
-        The class number of each training sample.
-    groups : array, optional
-        Bags draw whole groups.
-    seed : int
-        As `random_state` of `SelectBagging`.
+    `codes`, `groups` and `seed` are the `y`, `groups` and `random_state` of `SelectBagging`.
     """
     drawn = draw_bags(codes, groups, BAGS, np.random.RandomState(seed))
     bags = np.vstack([np.ones_like(codes), drawn])
@@ -175,29 +167,13 @@ def _rate_fold(study: Study, fold: Fold, seed: int) -> list[dict]:
     return rows
 
 # %% ../../nbs/papers/02_dittman.ipynb #4a6447cf
-class DittmanScores(NamedTuple):
-    """What `run_dittman` measured. Both frames say which `dataset`, `repeat` and `fold`.
-
-    Attributes
-    ----------
-    scores : DataFrame
-        The `auc` and `log_odds_auc` of each `method`, `ranker` and `size`.
-    learners : DataFrame
-        The `auc` of each `learner` of Table I.
-    """
-
-    scores: pd.DataFrame
-    learners: pd.DataFrame
-
-
-def run_dittman(studies: Mapping[str, Study], runner: Runner, seed: int = 0) -> DittmanScores:
+def run_dittman(
+    studies: Mapping[str, Study], runner: Runner, seed: int = 0
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Score the grid, Select-Boosting and the six learners on each study's splits.
 
-    Parameters
-    ----------
-    studies : mapping of name to Study
-    runner : Runner
-    seed : int
+    Both tables say which `dataset`, `repeat` and `fold`. The first has the `auc` and `log_odds_auc`
+    of each `method`, `ranker` and `size`, and the second the `auc` of each `learner` of Table I.
     """
     tasks = {
         (name, split.repeat, split.fold): (study, split)
@@ -210,7 +186,7 @@ def run_dittman(studies: Mapping[str, Study], runner: Runner, seed: int = 0) -> 
         where = dict(zip(["dataset", "repeat", "fold"], key, strict=True))
         scores += [where | row for row in grid]
         learners += [where | row for row in rated]
-    return DittmanScores(pd.DataFrame(scores).astype({"size": "Int64"}), pd.DataFrame(learners))
+    return pd.DataFrame(scores).astype({"size": "Int64"}), pd.DataFrame(learners)
 
 # %% ../../nbs/papers/02_dittman.ipynb #530bc3e3
 _SCORINGS = {"auc": "probabilities", "log_odds_auc": "log-odds"}

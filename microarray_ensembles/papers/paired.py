@@ -12,13 +12,7 @@ from scipy import stats
 
 # %% ../../nbs/papers/00_paired.ipynb #3c99db9b
 def paired_test(differences: pd.Series) -> dict[str, float]:
-    """The mean of one difference per dataset, with its 95% t interval and two-sided p-values.
-
-    Parameters
-    ----------
-    differences : Series
-        One method's score less the other's. With one dataset, or no spread, there is no test.
-    """
+    """The mean of one difference per dataset, with its 95% t interval and two-sided p-values."""
     values = differences.to_numpy(float).round(12)
     result = {
         "datasets": len(values),

@@ -80,11 +80,6 @@ class _Job:
             result.save(self.out)
         return result
 
-
-def _start(out: Any, n_jobs: int | None, random_state: int | None, progress: bool | None) -> _Job:
-    seed = settle_seed(random_state)
-    return _Job(out, Runner(n_jobs, progress=progress, patience=PATIENCE_SECONDS), seed)
-
 # %% ../../nbs/papers/07_reproduce.ipynb #5893e925
 def _plan_validation(job: _Job, source: Source) -> Study:
     study = job.plan(source, folds=3, repeats=1)
@@ -148,7 +143,7 @@ def reproduce_bosio(
         With the tables `table` (Table I), `comparison` (every method's mean, against Kun), `scores`
         (each dataset and method), `curves` (MCC against size) and `datasets`.
     """
-    job = _start(out, n_jobs, random_state, progress)
+    job = _Job(out, Runner(n_jobs, None, progress, PATIENCE_SECONDS), settle_seed(random_state))
     loaded = load_sources(sources, **options) or load_maqc()
     studies = job.plan_all(loaded, _plan_validation)
     scores, curves = bosio.run_bosio(studies, job.runner, job.seed)
@@ -219,7 +214,7 @@ def reproduce_dittman(
         With the tables `datasets` (Table I), `table` (Table II), `wins`, `anova` (Table III),
         `tukey`, `paired`, `means` (each dataset and method) and `scores` (each fold).
     """
-    job = _start(out, n_jobs, random_state, progress)
+    job = _Job(out, Runner(n_jobs, None, progress, PATIENCE_SECONDS), settle_seed(random_state))
     loaded = load_sources(sources, **options)
     if not loaded:
         loaded = load_sources(load_example())

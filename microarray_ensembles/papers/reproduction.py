@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Reproduction']
 
-# %% ../../nbs/papers/06_reproduction.ipynb #690cccfd
+# %% ../../nbs/papers/06_reproduction.ipynb #fd8dfdca
 import base64
 import os
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from typing import Any
 import pandas as pd
 
 from ..base.files import write_together
-from ..base.phrases import wrapped
+from ..base.phrases import remarks, wrapped
 from ..data.output import csv_text, json_text, plain
 from .writeup import WriteUp
 from ..report.page import Page, figure_uri, render_page, software_versions
@@ -23,19 +23,7 @@ from ..report.page import Page, figure_uri, render_page, software_versions
 # %% ../../nbs/papers/06_reproduction.ipynb #f5162710
 @dataclass(eq=False, repr=False)
 class Reproduction:
-    """One paper's experiments, run on some datasets.
-
-    Parameters
-    ----------
-    tables : dict of DataFrame
-        Also available as attributes.
-    write_up : WriteUp
-        The findings in words, and the tables as they are shown.
-    citation : str
-    seed : int
-    warnings, notes : list of str
-        What needs a look, and what was assumed.
-    """
+    """One paper's experiments: the `tables`, which are also attributes, and their `write_up`."""
 
     tables: dict[str, pd.DataFrame]
     write_up: WriteUp
@@ -50,12 +38,12 @@ class Reproduction:
     def __str__(self) -> str:
         parts = [
             wrapped([self.write_up.title, *self.write_up.findings]),
-            wrapped(f"Warning: {warning}" for warning in self.warnings),
+            remarks(self.warnings),
             *(
-                f"{section.title}\n{section.table.to_string(index=False)}\n{wrapped([section.text])}"
-                for section in self.write_up.sections
+                f"{part.title}\n{part.table.to_string(index=False)}\n{wrapped([part.text])}"
+                for part in self.write_up.sections
             ),
-            wrapped(f"Note: {note}" for note in self.notes),
+            remarks(notes=self.notes),
         ]
         return "\n\n".join(filter(None, parts))
 
@@ -67,15 +55,12 @@ class Reproduction:
     def to_dict(self) -> dict[str, Any]:
         """The result in plain lists and dicts, as in `results.json`."""
         about = {"paper": self.citation, "findings": self.write_up.findings, "seed": self.seed}
-        remarks = {"warnings": self.warnings, "notes": self.notes, "versions": software_versions()}
-        return plain(about | remarks | self.tables)
+        said = {"warnings": self.warnings, "notes": self.notes, "versions": software_versions()}
+        return plain(about | said | self.tables)
 
     def to_html(self, path: str | os.PathLike | None = None) -> Page:
         """The page, which is written to `path` if one is given and shows itself in Jupyter."""
-        page = self._page(self._images())
-        if path is not None:
-            page.save(path)
-        return page
+        return self._page(self._images()).saved(path)
 
     def save(self, directory: str | os.PathLike) -> list[Path]:
         """Write `report.html`, `results.json`, each table (CSV) and each figure (SVG), or none."""

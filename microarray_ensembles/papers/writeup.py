@@ -17,7 +17,7 @@ from .dittman import BAGGING, BOOSTING, ONCE
 
 # %% ../../nbs/papers/05_writeup.ipynb #60ef29b5
 class Figure(NamedTuple):
-    """A figure yet to be drawn: `plot` names a function of `paper_plots`, which takes `tables`."""
+    """A figure yet to be drawn: `plot` names a function of `papers.plots`, which takes `tables`."""
 
     name: str
     title: str

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from importlib.metadata import version
 from importlib.resources import files
 from platform import python_version
-from typing import Any
+from typing import Any, Self
 
 from .. import __version__
 from ..base.files import atomic_path
@@ -40,13 +40,7 @@ def figure_uri(
 ) -> str:
     """The figure that `draw(*tables, ax=ax, **options)` makes, as the `src` of an image.
 
-    Parameters
-    ----------
-    draw : callable
-    *tables, **options
-        Passed to it.
-    size : (width, height)
-        In inches. The default suits half of the page, and 9.4 inches all of it.
+    The default `size`, in inches, suits half of the page. A width of 9.4 fills it.
     """
     from matplotlib import style
     from matplotlib.figure import Figure
@@ -62,10 +56,12 @@ def figure_uri(
 class Page(str):
     """The text of an HTML page. In Jupyter it shows itself in a frame."""
 
-    def save(self, path: str | os.PathLike) -> None:
-        """Write the page, whole or not at all."""
-        with atomic_path(path) as draft:
-            draft.write_text(self, encoding="utf-8")
+    def saved(self, path: str | os.PathLike | None) -> Self:
+        """The page, after writing it to `path` if there is one."""
+        if path is not None:
+            with atomic_path(path) as draft:
+                draft.write_text(self, encoding="utf-8")
+        return self
 
     def __repr__(self) -> str:
         return f"<An HTML page of {len(self):,} characters>"

@@ -57,6 +57,10 @@ def _legend(ax: Axes, handles: Sequence[Artist], names: Iterable[Any], **place: 
     ax.legend(handles, labels, fontsize="small", **({"frameon": False} | place))
 
 
+def _class_ticks(ax: Axes, places: np.ndarray, names: list[str], crowded: bool) -> None:
+    ax.set_xticks(places, names, rotation=40 if crowded else 0, ha="right" if crowded else "center")
+
+
 def _diagonal(ax: Axes) -> None:
     ax.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
     ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
@@ -77,16 +81,7 @@ def plot_comparison(
     titles: Mapping[str, str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each method's score with its 95% interval. The first is the headline.
-
-    Parameters
-    ----------
-    summary : DataFrame
-    metric : {"auc", "mcc"}
-    titles : mapping, optional
-        What to call each method.
-    ax : Axes, optional
-    """
+    """Each method's "auc" or "mcc" with its 95% interval. `titles` says what to call each."""
     ax = styled_axes(ax, xlabel=f"{metric.upper()} with 95% interval")
     rows, chance = np.arange(len(summary)), _CHANCE[metric]
     colours = [COLOURS[0], *[GREY] * (len(summary) - 1)]
@@ -94,16 +89,8 @@ def plot_comparison(
     ax.hlines(rows, low, high, colours, linewidth=2)
     ax.scatter(summary[metric], rows, s=45, c=colours, zorder=3, clip_on=False)
     ax.axvline(chance, color=GREY, linestyle=":", linewidth=1)
-    ax.text(
-        chance,
-        1,
-        "chance",
-        transform=ax.get_xaxis_transform(),
-        color=GREY,
-        ha="center",
-        va="bottom",
-        size="small",
-    )
+    above = {"transform": ax.get_xaxis_transform(), "ha": "center", "va": "bottom"}
+    ax.text(chance, 1, "chance", above, color=GREY, size="small")
     ax.set_yticks(rows, [as_label((titles or {}).get(m, m), 22) for m in summary.method])
     ax.set(xlim=(min(low.min(), chance) - 0.05, 1.01), ylim=(len(rows) - 0.4, -0.6))
     ax.tick_params(axis="y", length=0)
@@ -175,8 +162,7 @@ def plot_confusion(confusion: pd.DataFrame, ax: Axes | None = None) -> Axes:
         text = f"{round(count, 1):g}"
         ax.text(column + 0.5, row + 0.5, text, color=colour, ha="center", va="center", size=size)
     names, centres = [as_label(name, 18) for name in confusion.index], np.arange(len(counts)) + 0.5
-    crowded = max(map(len, names)) * len(names) > 34
-    ax.set_xticks(centres, names, rotation=40 * crowded, ha="right" if crowded else "center")
+    _class_ticks(ax, centres, names, crowded=max(map(len, names)) * len(names) > 34)
     ax.set_yticks(centres, names)
     ax.set_ylim(len(counts), 0)
     ax.tick_params(length=0)
@@ -193,35 +179,19 @@ def plot_pca(pca: pd.DataFrame, positive: Any = None, ax: Axes | None = None) ->
     )
     names, handles = [], []
     for name, number in _colour_numbers(pca.label, positive).items():
-        style: dict[str, Any] = {
-            "color": _cycle(COLOURS, number),
-            "marker": _cycle(MARKERS, number),
-        }
-        style |= {"linestyle": "", "markersize": 5, "alpha": 0.85}
+        style: dict[str, Any] = {"linestyle": "", "markersize": 5, "alpha": 0.85}
+        style |= {"color": _cycle(COLOURS, number), "marker": _cycle(MARKERS, number)}
         for side, samples in pca[pca.label == name].groupby("set"):
-            ax.plot(
-                samples.pc1,
-                samples.pc2,
-                fillstyle="full" if side == "training" else "none",
-                **style,
-            )
+            fill = "full" if side == "training" else "none"
+            ax.plot(samples.pc1, samples.pc2, fillstyle=fill, **style)
         names.append(name)
         handles.append(Line2D([], [], **style))
     if (pca["set"] == "validation").any():
         names.append("Validation set")
         handles.append(Line2D([], [], color=GREY, marker="o", linestyle="", fillstyle="none"))
     columns = int(np.clip(48 // (max(len(as_label(name)) for name in names) + 4), 1, 5))
-    _legend(
-        ax,
-        handles,
-        names,
-        loc="lower center",
-        bbox_to_anchor=(0.5, 1),
-        ncols=columns,
-        handletextpad=0,
-        columnspacing=0.8,
-        frameon=True,
-    )
+    above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "frameon": True}
+    _legend(ax, handles, names, ncols=columns, handletextpad=0, columnspacing=0.8, **above)
     return ax
 
 # %% ../../nbs/report/01_plots.ipynb #70660412
@@ -254,12 +224,7 @@ def plot_heatmap(expression: pd.DataFrame, ax: Axes | None = None) -> Axes:
         ax.axvline(end, color="#111827", linewidth=1.5)
     names = [as_label(name, 20) for name in sizes.index]
     crowded = max(map(len, names)) > 70 * sizes.min() / sizes.sum()
-    ax.set_xticks(
-        ends - sizes.to_numpy() / 2,
-        names,
-        rotation=40 * crowded,
-        ha="right" if crowded else "center",
-    )
+    _class_ticks(ax, ends - sizes.to_numpy() / 2, names, crowded)
     ax.set_yticks(range(expression.shape[1]), [as_label(g, 26) for g in expression], size="small")
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ..base.errors import InputError
-from ..base.phrases import counted, quoted, wrapped
+from ..base.phrases import counted, quoted, remarks, wrapped
 from ..data.output import plain, write_csv
 from ..evaluation.cohorts import as_cohorts
 from ..evaluation.statistics import score_once
@@ -46,12 +46,11 @@ class Prediction:
     notes: list[str]
 
     def __repr__(self) -> str:
-        remarks = [f"Warning: {text}" for text in self.warnings]
-        remarks += [f"Note: {text}" for text in self.notes]
+
         parts = [
             self.table.to_string(index=False, float_format="{:.3f}".format),
             wrapped([_score_in_words(self.score)] if self.score else []),
-            wrapped(remarks),
+            remarks(self.warnings, self.notes),
         ]
         return "\n\n".join(filter(None, parts))
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Evaluation']
 
-# %% ../../nbs/workflows/00_result.ipynb #4dce93b5
+# %% ../../nbs/workflows/00_result.ipynb #f1aa759e
 import os
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from ..base.files import write_together
-from ..base.phrases import wrapped
+from ..base.phrases import remarks, wrapped
 from ..data.output import csv_text, json_text, plain
 from ..evaluation.findings import Findings
 from ..report import wording
@@ -40,7 +40,7 @@ class Evaluation(Findings):
         design = f"{wording.describe_study(self)}; {wording.describe_splits(self.settings)}."
         parts = [
             wrapped([verdict.text, *sentences]),
-            wrapped(f"Warning: {warning}" for warning in self.warnings),
+            remarks(self.warnings),
             f"{wrapped([design])}\n{_columns(wording.comparison_table(self))}",
         ]
         if len(self.contenders) > 1:
@@ -48,7 +48,7 @@ class Evaluation(Findings):
             parts.append(f"Each method minus {self.contenders[0].title}:\n{differences}")
         if verdict.answer == "yes" and len(self.signature):
             parts.append(f"Leading genes:\n{_columns(wording.signature_table(self, 5))}")
-        parts.append(wrapped(f"Note: {note}" for note in self.notes))
+        parts.append(remarks(notes=self.notes))
         return "\n\n".join(filter(None, parts))
 
     __repr__ = __str__
@@ -67,15 +67,7 @@ class Evaluation(Findings):
         It has the first 100 genes of the signature, and leaves out `predictions`.
         """
         test = self.permutation
-        tables = (
-            "summary",
-            "scores",
-            "per_class",
-            "panel",
-            "thinning",
-            "always_wrong",
-            "calibration",
-        )
+        tables = "summary scores per_class panel thinning always_wrong calibration".split()
         return plain(
             {
                 "answer": self.answer,
@@ -98,10 +90,7 @@ class Evaluation(Findings):
         """The report, which is written to `path` if one is given and shows itself in Jupyter."""
         from microarray_ensembles.report.evaluation import evaluation_page
 
-        page = evaluation_page(self)
-        if path is not None:
-            page.save(path)
-        return page
+        return evaluation_page(self).saved(path)
 
     def save(self, directory: str | os.PathLike) -> list[Path]:
         """Write `report.html`, `results.json`, `predictions.csv` and `signature.csv`, or none."""

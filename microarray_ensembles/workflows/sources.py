@@ -28,14 +28,7 @@ from ..models.matching import distinct_ids
 
 # %% ../../nbs/workflows/05_sources.ipynb #1d40d384
 def split_by_column(data: Dataset, split: str) -> tuple[Dataset, pd.Series]:
-    """The samples on either side of a split, and which of them are the validation set.
-
-    Parameters
-    ----------
-    data : Dataset
-    split : str
-        An annotation, or `annotation=value` to say which value marks the validation set.
-    """
+    """The samples on either side of a split, and which of them are the validation set."""
     column, _, value = (split, "", "") if data.find_column(split) else split.partition("=")
     texts = data.column(column.strip())
     keys = texts.map(name_key).where(texts.notna(), "")

@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from ..base.errors import check_count
-from ..base.phrases import counted, quoted, wrapped
+from ..base.phrases import counted, quoted, remarks, wrapped
 from ..data.dataset import class_counts
 from ..data.output import plain
 from ..evaluation.cohorts import as_cohorts
@@ -42,15 +42,9 @@ class Training:
         )
         if "#" in needs:
             needs += " An id followed by #2 is the second gene with that id in the file, and so on."
-        return wrapped(
-            [
-                f"Trained {METHODS[self.method].title} on {class_counts(self.labels)}.",
-                f"The model reads {needs}",
-                *([f"Saved to {self.path}."] if self.path else []),
-                *(f"Warning: {warning}" for warning in self.warnings),
-                *(f"Note: {note}" for note in self.notes),
-            ]
-        )
+        lines = [f"Trained {METHODS[self.method].title} on {class_counts(self.labels)}."]
+        lines += [f"The model reads {needs}", *([f"Saved to {self.path}."] if self.path else [])]
+        return f"{wrapped(lines)}\n{remarks(self.warnings, self.notes)}".strip()
 
     def to_dict(self) -> dict[str, Any]:
         """The facts of the training, in plain lists and dicts."""
