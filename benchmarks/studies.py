@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from microarray_ensembles import Dataset
+
 
 def data_folder() -> Path:
     """Where the public studies are. Without them a benchmark stops and says so."""
@@ -20,6 +22,16 @@ def public_study(name: str) -> tuple[pd.DataFrame, np.ndarray]:
     # Singh's validation arrays are from another laboratory, so folds must not mix them in.
     rows = study["is_train"] if name == "singh_prostate" else slice(None)
     return pd.DataFrame(study["X"][rows], columns=study["genes"]), study["y"][rows]
+
+
+def public_cohort(name: str, target: str) -> Dataset:
+    """The labelled samples of a cohort, with their annotations and any gene symbols."""
+    path = data_folder().with_name("cohorts") / name
+    cohort = np.load(path.with_suffix(".npz"))
+    X = pd.DataFrame(cohort["X"], cohort["samples"], cohort["genes"])
+    samples = pd.read_csv(path.with_suffix(".csv"), dtype=object).iloc[:, 1:].set_axis(X.index)
+    genes = pd.DataFrame({"symbol": cohort["symbols"]} if "symbols" in cohort else {}, dtype=object)
+    return Dataset(X, samples[target], samples, genes.mask(genes == ""), name, target).labelled()
 
 
 def synthetic_study(

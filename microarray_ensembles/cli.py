@@ -37,7 +37,11 @@ _READING: dict[str, tuple[Any, str, str]] = {
     "platform": (str, "GPL", "The platform to read, of a series with several."),
     "sheet": (str, "NAME", "The sheet of a workbook that holds the values."),
     "encoding": (str, "NAME", "The files' text encoding, such as cp1252, if it is misjudged."),
-    "group": (str, "COLUMN", "The patient of each sample. A patient is never split."),
+    "group": (
+        str,
+        "COLUMN",
+        "Each sample's patient. By default they are looked for; none stops that.",
+    ),
     "group_pattern": (str, "REGEX", "Take the patient from the bracketed part of --group."),
 }
 _VALIDATION = {
@@ -46,7 +50,14 @@ _VALIDATION = {
     "split": (str, "COLUMN[=VALUE]", "The annotation that marks a validation set."),
 }
 _POSITIVE = {"positive": (str, "CLASS", "The positive class, of two.")}
-_SCALE = {"scale": (str, "auto|raw|log", "Whether the values still need a logarithm.")}
+_BATCH = {
+    "batch": (str, "COLUMN", "Each sample's batch. By default it is looked for; none stops that.")
+}
+_SCALE = {"scale": (str, "KIND", "The kind of value: auto, raw, log, counts or ct.")}
+_HOUSEKEEPING = {"housekeeping": (list[str], "GENE", "A gene to normalise by. Repeat for each.")}
+_PREVALENCE = {
+    "prevalence": (list[str], "[CLASS=]SHARE", "The mix of classes for the risks, as in 0.1.")
+}
 _SEED = {"seed": (int, "N", "The seed of all random choices. Default: 0.")}
 _JOBS = {"jobs": (int, "N", "Worker processes. Default: one per core.")}
 _FOLDS = {
@@ -101,9 +112,20 @@ def _pairs(option: str, texts: list[str]) -> list[tuple[str, str]]:
     return [(text.partition("=")[0].strip(), text.partition("=")[2].strip()) for text in texts]
 
 
+def _shares(texts: list[str]) -> Any:
+    """One share, or one for each named class. `15%` is 0.15."""
+    shares = {}
+    for name, _, text in (text.rpartition("=") for text in texts):
+        try:
+            shares[name.strip()] = float(text.rstrip("%")) / (100 if text.endswith("%") else 1)
+        except ValueError:
+            raise InputError(f"--prevalence takes a share such as 0.1, not '{text}'.") from None
+    return shares.get("", shares)
+
+
 def _study_options(given: dict[str, Any]) -> dict[str, Any]:
     """Take the options that say how to read a study out of `given`, as Python spells them."""
-    options = {name: given.pop(name) for name in (_READING | _VALIDATION) if name in given}
+    options = {name: given.pop(name) for name in (_READING | _VALIDATION | _BATCH) if name in given}
     if "rename" in options:
         options["rename"] = dict(_pairs("rename", options["rename"]))
     if "where" in options:
@@ -192,18 +214,20 @@ def _demo(
     _evaluate(me.load_example(target), out, as_json, **given)
 
 
-@_command("inspect", _READING)
+@_command("inspect", _READING | _BATCH)
 def _inspect(file: File, as_json: Json = False, **given: Any) -> None:
     """Describe a study, flag its problems, and say what to run next."""
     words = [file]
     for name, values in given.items():
         for value in values if isinstance(values, list) else [values]:
             words += ["--" + name.replace("_", "-"), value]
-    (cohort,) = _load(file, given)
-    _show(me.inspect(cohort.data, cohort.groups, shlex.join(words)), as_json)
+    _show(me.inspect(_load(file, given), None, shlex.join(words)), as_json)
 
 
-@_command("evaluate", _READING | _VALIDATION | _POSITIVE | _SCALE | _FOLDS | _SEED | _JOBS)
+@_command(
+    "evaluate",
+    _READING | _BATCH | _VALIDATION | _POSITIVE | _SCALE | _HOUSEKEEPING | _FOLDS | _SEED | _JOBS,
+)
 def _evaluate_file(file: File, out: Folder = None, as_json: Json = False, **given: Any) -> None:
     """Estimate how well the label is predicted in new patients."""
     _check_out(out)
@@ -217,7 +241,7 @@ _TRAINING = {
 }
 
 
-@_command("train", _READING | _POSITIVE | _SCALE | _TRAINING | _SEED)
+@_command("train", _READING | _BATCH | _POSITIVE | _SCALE | _HOUSEKEEPING | _TRAINING | _SEED)
 def _train(
     file: File,
     out: Annotated[Path, Option(help="The model file.", metavar="FILE")] = Path("model.npz"),
@@ -230,7 +254,7 @@ def _train(
     _show(me.train(cohorts, out=out, **given), as_json)
 
 
-@_command("predict", _READING | _POSITIVE)
+@_command("predict", _READING | _POSITIVE | _PREVALENCE)
 def _predict(
     model: Annotated[Path, Argument(help="A model file from train.", metavar="MODEL")],
     file: File,
@@ -244,6 +268,8 @@ def _predict(
 
     fitted = open_model(model)
     cohorts = _load(file, given, fitted.preprocessor.genes_)
+    if "prevalence" in given:
+        given["prevalence"] = _shares(given["prevalence"])
     result = me.predict(fitted, cohorts, **given)
     if out is not None:
         result.save(out)

@@ -16,6 +16,14 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
+def load_cohort(real_data):
+    """Gives the labelled samples of a cohort in `cohorts/` as a `Dataset`."""
+    from studies import public_cohort
+
+    return public_cohort
+
+
+@pytest.fixture(scope="session")
 def load_study(real_data):
     """Gives a study's `X`, `y` and official training mask (None if it has no split)."""
 

@@ -7,12 +7,15 @@ import numpy as np
 import pytest
 
 from microarray_ensembles import inspect, read_expression
-from microarray_ensembles.data.checks import duplicate_arrays, find_concerns
+from microarray_ensembles.data.checks import find_concerns
 from microarray_ensembles.data.dataset import as_dataset
+from microarray_ensembles.data.likeness import duplicate_arrays
+from microarray_ensembles.evaluation.cohorts import as_cohorts
+from microarray_ensembles.evaluation.planning import plan_study
 
 
 def follow(result):
-    """The data and groups that the suggested command would read."""
+    """The data that the suggested command would read."""
     program, action, file, *words = shlex.split(str(result).splitlines()[-1])
     assert (program, action) == ("microarray-ensembles", "evaluate")
     pairs = list(zip(words[::2], words[1::2], strict=True))
@@ -35,12 +38,12 @@ def follow(result):
 def test_the_suggested_command_keeps_patients_together(real_data, name, sizes, pairs):
     path = real_data / "formats" / name
     result = inspect(read_expression(path), command=shlex.quote(str(path)))
-    assert f"Repeated patients: {pairs} patients" in result.problems[-1]
+    assert f"from {pairs} patients" in " ".join(result.problems)
     assert json.loads(json.dumps(result.to_dict()))["next_command"] == result.next_command
-    data, groups = follow(result)
+    data = follow(result)
+    groups = plan_study(as_cohorts(data)).patients
     assert list(data.y.value_counts()) == sizes
     assert (data.y.groupby(groups).nunique() == 2).sum() == pairs
-    assert find_concerns(data, groups) == []
 
 
 def test_a_column_that_groups_nothing_does_not_pass(real_data):
@@ -48,7 +51,7 @@ def test_a_column_that_groups_nothing_does_not_pass(real_data):
     assert data.y is None
     with pytest.raises(ValueError, match="groups nothing.*--group-pattern '"):
         data.groups("individual")
-    assert "Repeated patients" in find_concerns(data, data.column("individual"))[0].text
+    assert "Repeated patients" in inspect(data, data.column("individual")).problems[0]
 
 
 def test_clean_studies_raise_no_alarm(real_data, load_study):

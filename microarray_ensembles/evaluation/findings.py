@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.checks import Concern
+from ..data.concerns import Concern
 from .contenders import Contender
 from .folds import FoldResult
 from .permutation import PermutationTest
 from .statistics import summarise
+from .verdict import Verdict
 from ..outcomes.outcome import Outcome, Predictions, ScoringPlan
 
 # %% ../../nbs/evaluation/12_findings.ipynb #0db511c1
@@ -39,6 +40,10 @@ class Findings:
         The summary for each `max_genes`, with `auc_diff` measured from the full model.
     thinning : DataFrame
         The mean inner MCC of each ensemble `size`, and the median `chosen_size`.
+    batches, within_batches : DataFrame
+        The score in each batch, and among the samples that share each suspect technical factor.
+    judgement : Verdict
+        `verdict` has its answer alone: "yes", "no" or "unclear".
     per_class, confusion, always_wrong, roc, calibration, expression, pca : DataFrame
         What the report's other figures and tables show.
     permutation : PermutationTest or None
@@ -59,6 +64,9 @@ class Findings:
     signature: pd.DataFrame
     panel: pd.DataFrame
     thinning: pd.DataFrame
+    batches: pd.DataFrame
+    within_batches: pd.DataFrame
+    judgement: Verdict
     per_class: pd.DataFrame
     confusion: pd.DataFrame
     always_wrong: pd.DataFrame
@@ -74,8 +82,17 @@ class Findings:
     notes: list[str]
 
     @property
+    def verdict(self) -> str:
+        return self.judgement.answer
+
+    @property
     def warnings(self) -> list[str]:
         return [concern.text for concern in self.concerns]
+
+    @property
+    def cautions(self) -> list[str]:
+        """The warnings that the verdict does not already give."""
+        return [text for text in self.warnings if text[1:] not in self.judgement.text]
 
     @property
     def positive(self) -> Any:

@@ -25,7 +25,7 @@ from .study import Study
 from ..models.metagenes import Metagenes
 from ..models.panel import panel_model
 from ..models.pipeline import Model, as_model, gene_weights, needs_tree, routed
-from ..models.preprocess import Preprocessor
+from ..models.preprocess import MOST_FAULTY, Preprocessor
 from ..outcomes.outcome import Predictions
 
 # %% ../../nbs/evaluation/09_folds.ipynb #4ce5b533
@@ -92,7 +92,7 @@ class Fold:
             strict.preprocessor.strict = True
             strict.examine(
                 study.frame(self.steps.split.test).dropna(axis=1, how="all")
-            ).refuse_faults()
+            ).refuse_faults(MOST_FAULTY)
         return model
 
 # %% ../../nbs/evaluation/09_folds.ipynb #36677d37

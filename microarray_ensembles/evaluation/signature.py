@@ -109,10 +109,11 @@ def signature_expression(
 
 # %% ../../nbs/evaluation/11_signature.ipynb #d49b84ab
 def principal_components(study: Study, values: pd.DataFrame) -> pd.DataFrame:
-    """A row per sample: `sample`, `label`, `set`, `pc1`, `pc2`, and their shares of variance."""
+    """A row per sample: `sample`, `label`, `batch`, `set`, `pc1`, `pc2` and their variances."""
     pca = PCA(min(2, values.shape[1]), random_state=0).set_output(transform="default")
     scores = np.pad(pca.fit_transform(values.to_numpy()), [(0, 0), (0, 1)])  # One gene has no PC2.
     table = pd.DataFrame({"sample": values.index, "label": study.outcome.labels()})
+    table["batch"] = study.samples["batch"].to_numpy()
     table["set"] = np.where(study.held_out, "validation", "training")
     for k, share in enumerate([*pca.explained_variance_ratio_, 0][:2]):
         table[f"pc{k + 1}"], table[f"pc{k + 1}_variance"] = scores[:, k], share

@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['summarise', 'score_once', 'score_predictions']
 
-# %% ../../nbs/evaluation/06_statistics.ipynb #9baceec9
-from collections.abc import Mapping, Sequence
+# %% ../../nbs/evaluation/06_statistics.ipynb #fd570458
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..base.errors import InputError
+from ..data.patients import group_numbers
 from .intervals import Estimate, difference, estimate, resamples
 from .scoring import plan_scoring
-from .splits import Split, group_numbers
+from .splits import Split
 from ..outcomes.class_metrics import METRICS
 from ..outcomes.class_names import choose_positive, class_numbers
 from ..outcomes.classes import Classes
@@ -63,7 +64,7 @@ def summarise(
 
 # %% ../../nbs/evaluation/06_statistics.ipynb #b06a3eb2
 def score_once(
-    predictions: Predictions, outcome: Classes, groups: ArrayLike | None = None, seed: int = 0
+    predictions: Predictions, outcome: Classes, groups: Iterable[Any] | None = None, seed: int = 0
 ) -> dict[str, Any]:
     """The result of `score_predictions`, for the samples of `outcome`."""
     rows = np.arange(len(outcome.codes))

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from ..data.checks import Concern
+from ..data.concerns import Concern
 from .splits import Split
 from ..models.preprocess import Preprocessor
 from ..outcomes.outcome import Outcome
@@ -23,8 +23,9 @@ class Study:
 
     `expression` is samples x genes in single precision, with distinct gene ids. `samples` has each
     sample's `cohort` and `patient` as numbers (copies of an array are one patient), and whether it
-    is `held_out` for validation. Each fold fits a clone of `preprocessor`. The `scheme` is "folds",
-    "custom" or "validation", and `blind_splits` follow it without the real labels.
+    is `held_out` for validation, and its `batch` if one is known. `factors` has every technical
+    factor. Each fold fits a clone of `preprocessor`. The `scheme` is "folds", "custom" or
+    "validation", and `blind_splits` follow it without the real labels.
     """
 
     expression: pd.DataFrame
@@ -32,6 +33,7 @@ class Study:
     samples: pd.DataFrame
     splits: list[Split]
     preprocessor: Preprocessor
+    factors: pd.DataFrame
     scheme: str = "folds"
     blind_splits: list[Split] = field(default_factory=list)
     concerns: list[Concern] = field(default_factory=list)

@@ -22,6 +22,8 @@ from microarray_ensembles.models.classifier import (
     balancing_weights,
     calibration_slope,
     class_scores,
+    is_uneven,
+    midpoints,
     tasks_of,
 )
 from .resampling import inner_folds
@@ -44,10 +46,10 @@ class LinearBaseline(Classifier):
         self.mean_, self.scale_ = values.mean(axis=0), np.where(spread > 0, spread, 1)
         genes = (values - self.mean_) / self.scale_
         coefficients, intercepts = self._candidates(genes, codes)
-        best, self.slope_ = 0, 1.0
-        if self.needs_inner_folds:
-            best, self.slope_ = self._tune(genes, codes, groups, len(intercepts))
-        self.coef_, self.intercept_ = coefficients[best], intercepts[best]
+        best, self.slope_, offsets = 0, 1.0, np.zeros(1)
+        if self.needs_inner_folds or is_uneven(codes):
+            best, self.slope_, offsets = self._tune(genes, codes, groups, len(intercepts))
+        self.coef_, self.intercept_ = coefficients[best], intercepts[best] - offsets
         return self
 
     def gene_weights(self) -> NDArray:
@@ -56,18 +58,20 @@ class LinearBaseline(Classifier):
 
     def _tune(
         self, genes: NDArray, codes: NDArray, groups: ArrayLike | None, n_candidates: int
-    ) -> tuple[int, float]:
+    ) -> tuple[int, float, NDArray]:
         folds = inner_folds(codes, groups, 5, check_random_state(self.random_state))
         scores = np.full((n_candidates, len(codes), len(self.classes_)), np.nan)
         for left_out in folds:
             coefficients, intercepts = self._candidates(genes[~left_out], codes[~left_out])
             task_scores = genes[left_out] @ coefficients.transpose(0, 2, 1) + intercepts[:, None]
             scores[:, left_out] = class_scores(task_scores)
+        offsets = np.array([midpoints(candidate, codes) for candidate in scores])
+        scores -= offsets[:, None]
         slopes = np.array([calibration_slope(candidate, codes) for candidate in scores])
         logits = slopes[:, None, None] * scores
         losses = np.log(np.exp(logits).sum(axis=2)) - logits[:, np.arange(len(codes)), codes]
         best = int(np.argmin(np.nan_to_num(losses) @ balancing_weights(codes)))
-        return best, float(slopes[best])
+        return best, float(slopes[best]), offsets[best, -len(tasks_of(codes)) :]
 
     def _candidates(self, genes: NDArray, codes: NDArray) -> tuple[NDArray, NDArray]:
         """Coefficients (settings x tasks x genes) and intercepts (settings x tasks)."""
@@ -144,6 +148,9 @@ class ShrunkenCentroids(LinearBaseline):
         return coefficients, intercepts
 
 # %% ../../nbs/models/15_baselines.ipynb #fd236c1b
+_HALF_A_VOTE = 0.5 / 200
+
+
 class RandomForest(Classifier):
     """A random forest of 200 trees, with balanced classes."""
 
@@ -152,11 +159,16 @@ class RandomForest(Classifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Grow the trees."""
-        forest = RandomForestClassifier(
-            200, class_weight="balanced", random_state=self.random_state
-        )
-        self.forest_ = forest.fit(*self._training_samples(X, y))
+        values, codes = self._training_samples(X, y)
+        self.forest_ = RandomForestClassifier(
+            200,
+            class_weight="balanced",
+            oob_score=bool(is_uneven(codes)),
+            random_state=self.random_state,
+        ).fit(values, codes)
+        left_out = getattr(self.forest_, "oob_decision_function_", np.ones((len(codes), 1)))
+        self.offsets_ = midpoints(np.log(left_out + _HALF_A_VOTE), codes)
         return self
 
     def _logits(self, X: NDArray) -> NDArray:
-        return np.log(self.forest_.predict_proba(X) + 1e-9)
+        return np.log(self.forest_.predict_proba(X) + _HALF_A_VOTE) - self.offsets_

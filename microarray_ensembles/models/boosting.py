@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SHARED_RATE', 'SINGLE_RATE', 'CLIP', 'FOLDS', 'step_shares', 'SelectBoosting']
 
-# %% ../../nbs/models/13_boosting.ipynb #3df74973
+# %% ../../nbs/models/13_boosting.ipynb #32c3a2f2
 from typing import Self
 
 import numpy as np
@@ -19,6 +19,7 @@ from microarray_ensembles.models.classifier import (
     balancing_weights,
     calibration_slope,
     class_scores,
+    midpoints,
     tasks_of,
 )
 from .compiled import kernel
@@ -116,7 +117,9 @@ class SelectBoosting(Classifier):
 
         fits = [self._fit_task(genes, task, left_out, reliability) for task in tasks_of(codes)]
         self.coef_, self.intercept_, left_out_scores = map(np.array, zip(*fits, strict=True))
-        self.slope_ = calibration_slope(class_scores(left_out_scores.T), codes)
+        offsets = midpoints(left_out_scores.T, codes)
+        self.intercept_ -= offsets
+        self.slope_ = calibration_slope(class_scores(left_out_scores.T - offsets), codes)
         return self
 
     def gene_weights(self) -> NDArray:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SubsetJudge', 'Subset', 'floating_search', 'IFFSClassifier']
 
-# %% ../../nbs/models/14_iffs.ipynb #24c7504a
+# %% ../../nbs/models/14_iffs.ipynb #df43846e
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple, Self
@@ -17,7 +17,12 @@ from sklearn.utils import check_random_state
 
 from ..base.errors import check_count
 from .bagging import top_genes
-from .classifier import Classifier, balancing_weights, calibration_slope
+from microarray_ensembles.models.classifier import (
+    Classifier,
+    balancing_weights,
+    calibration_slope,
+    midpoints,
+)
 from .metagenes import Metagenes, tree_for, with_metagenes
 from .rankers import score_bags
 from .resampling import inner_folds
@@ -237,7 +242,9 @@ class IFFSClassifier(Classifier):
             inner = select(~left_out)
             unseen = features[np.ix_(left_out, inner.features)]
             scores[left_out] = unseen @ inner.coefficients.T + inner.intercepts
-        self.slope_ = calibration_slope(scores, codes)
+        offsets = midpoints(scores, codes)
+        self.intercept_ -= offsets
+        self.slope_ = calibration_slope(scores - offsets, codes)
         return self
 
     def gene_weights(self) -> NDArray:

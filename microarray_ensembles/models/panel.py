@@ -5,27 +5,34 @@
 # %% auto #0
 __all__ = ['panel_model']
 
-# %% ../../nbs/models/18_panel.ipynb #0ac02c3f
+# %% ../../nbs/models/18_panel.ipynb #1b059746
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
 from ..base.errors import InputError, check_count
+from ..base.phrases import counted
 from .bagging import top_genes
+from .matching import first_of_id
+from .normalise import UNLOGGED
 from .pipeline import Model, gene_weights
 from .preprocess import Preprocessor
 
-# %% ../../nbs/models/18_panel.ipynb #f36cd193
-def _anchors(preprocessor: Preprocessor, max_genes: int) -> NDArray:
+# %% ../../nbs/models/18_panel.ipynb #225f514f
+def _anchors(preprocessor: Preprocessor, ranked: NDArray, max_genes: int) -> NDArray:
     """Positions in `genes_` of the genes that the panel normalises by."""
-    candidates, spread = preprocessor.normaliser_.anchors, preprocessor.guard_.spread
-    # Logged arrays are usually normalised already, and then anchors would only add noise.
-    needed = preprocessor.scale_ == "raw" or preprocessor.shift_spread_ > np.median(spread) / 2
-    if max_genes < 5 or not len(candidates) or not needed:
+    if np.ndim(preprocessor.normalize):
+        return preprocessor.normaliser_.anchors
+    count = np.clip(max_genes // 5, 2, 10) if max_genes >= 5 else min(max_genes - 1, 1)
+    guard, first = preprocessor.guard_, first_of_id(preprocessor.genes_)
+    free = np.bincount(first)[first] == 1
+    free[ranked[: max_genes - count]] = False
+    candidates = np.flatnonzero(free)
+    if not preprocessor.normalize or max_genes >= len(first) or not len(candidates):
         return candidates[:0]
-    brightness = preprocessor.normaliser_.reference[candidates]
-    bright = candidates[brightness >= np.median(brightness)]
-    return bright[np.argsort(spread[bright], kind="stable")[: np.clip(max_genes // 5, 2, 10)]]
+    share = 0.75 if preprocessor.scale_ in UNLOGGED else 0.5  # Most unlogged values are background.
+    bright = candidates[guard.means[candidates] >= np.quantile(guard.means[candidates], share)]
+    return bright[top_genes(-guard.spread[bright][None], count)] if count else bright[:0]
 
 # %% ../../nbs/models/18_panel.ipynb #de076673
 def panel_model(fitted_model: Model, max_genes: int) -> Model:
@@ -35,13 +42,23 @@ def panel_model(fitted_model: Model, max_genes: int) -> Model:
     weights = gene_weights(classifier)
     if weights is None:
         raise InputError("This method does not weigh genes, so it cannot choose a panel.")
-    anchors = preprocessor.genes_[_anchors(preprocessor, max_genes)].tolist()
-    ranking = top_genes(np.abs(weights), max_genes)
+    ranking = top_genes(np.abs(weights), max_genes + 20)
     if weights.any():
         ranking = ranking[weights[:, ranking].any(axis=0)]
-    ranked = [gene for gene in preprocessor.get_feature_names_out()[ranking] if gene not in anchors]
-    genes = ranked[: max_genes - len(anchors)] + anchors
+    ranked, first = preprocessor.outputs_[ranking], first_of_id(preprocessor.genes_)
+    chosen = anchors = _anchors(preprocessor, ranked, max_genes)
+    for gene in ranked:
+        if len(chosen) < max_genes:
+            more = np.union1d(chosen, np.flatnonzero(first == gene))
+            chosen = more if len(more) <= max_genes else chosen
+    if len(chosen) == len(anchors):
+        raise InputError(
+            f"A panel of {counted(max_genes, 'gene')} has no room beside its normalising genes and "
+            "repeated ids. Allow more with --max-genes."
+        )
     small = clone(preprocessor).set_params(
-        scale=preprocessor.scale_, genes=genes, normalize=anchors or False
+        scale=preprocessor.scale_,
+        genes=preprocessor.genes_[chosen].tolist(),
+        normalize=preprocessor.genes_[anchors].tolist() or False,
     )
     return Model.of(small, clone(classifier))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PROFILE_GENES', 'FEWEST_PROFILE_GENES', 'FAULTS', 'profile', 'learn_limits', 'Guard']
 
-# %% ../../nbs/models/01c_resemblance.ipynb #5106c1f1
+# %% ../../nbs/models/01c_resemblance.ipynb #4da898e0
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 
 from ..base.errors import InputError
 from ..base.phrases import quoted
-from .normalise import RAW_ABOVE, Normaliser
+from ..data.values import RAW_ABOVE, looks_like_ct
+from .normalise import Normaliser
 
 # %% ../../nbs/models/01c_resemblance.ipynb #ae0f15cb
 PROFILE_GENES = 1500  # enough to measure a correlation to within a few hundredths
@@ -52,7 +53,7 @@ def learn_limits(
     has_profile = many_genes and typical >= 0.6
     margin = 1.35 if has_profile and typical >= 0.9 and len(means) > 500 else 2.5
     lowest_correlation = min(typical**2 / 2, measures["correlation"].min() - 0.15)
-    highest_shift = max(1, 1.5 * shifts.max(), 4 * np.sqrt(np.square(shifts).mean()))
+    highest_shift = max(0.25, 1.5 * shifts.max(), 4 * np.sqrt(np.square(shifts).mean()))
     limits = {
         "lowest_peak": min(RAW_ABOVE, np.nanmin(peaks) / 4),
         "highest_peak": max(RAW_ABOVE, 2 * np.nanmax(peaks)),
@@ -71,6 +72,9 @@ FAULTS = {
     "unlogged values.",
     "raw": "The values look like raw intensities, but the model was trained on logged values. "
     "Take logarithms as was done for the training data.",
+    "ct": "The values look like qPCR Ct values, but the model was trained on expression levels. "
+    "Train a model on Ct values, with --scale ct.",
+    "levels": "The values do not look like Ct values, on which the model was trained.",
     "profile": "The values do not resemble the training arrays: their profile across genes is "
     "different, as in a failed array or on another platform whose ids coincide. Train a model on "
     "that platform.",
@@ -110,12 +114,21 @@ class Guard:
         gaps, many_genes = np.isnan(values), values.shape[1] >= FEWEST_PROFILE_GENES
         unanchored = gaps[:, normaliser.anchors].all(axis=1) & (len(normaliser.anchors) > 0)
         empty = unanchored | ((gaps.mean(axis=1) > 0.5) & many_genes)
+        reference, like_ct = normaliser.reference, looks_like_ct(values)
+        if normaliser.scale == "ct":
+            lower = (values < reference - 8).sum(axis=1) > (~gaps).sum(axis=1) / 2
+            return _first_fault(empty=empty, levels=lower | (values > 50).any(axis=1))
+        # Logged values can be as high as Ct values, but then they keep their profile.
+        like_ct &= not 14 < np.median(reference) <= reference.max() <= 100
+        if like_ct.any() and many_genes:
+            like_ct &= profile(values, reference)["correlation"] < 0.5
         if normaliser.scale == "log":
             bright = (values > self.limits["highest_peak"]).mean(axis=1) > 0.001
-            return _first_fault(empty=empty, raw=bright)
+            return _first_fault(empty=empty, ct=like_ct, raw=bright)
         dim = np.fmax.reduce(values, axis=1) < self.limits["lowest_peak"]
         # A handful of genes can all be switched off in one patient, but hardly in most.
-        return _first_fault(empty=empty, logged=dim & (many_genes or dim.mean() >= 0.5))
+        dim &= many_genes or dim.mean() >= 0.5
+        return _first_fault(empty=empty, ct=like_ct & (reference.max() > 100), logged=dim)
 
     def profile_faults(self, values: NDArray) -> NDArray:
         """For each logged and normalised array, how it is unlike the training arrays."""
@@ -129,7 +142,7 @@ class Guard:
         )
 
     def check_repeats(self, values: NDArray, genes: NDArray) -> None:
-        """Refuse arrays in which genes that share an id lie nearer to each other's means."""
+        """Models of format 1 match repeated ids by order. Refuse an evident exchange."""
         later = np.flatnonzero(["#" in gene for gene in genes])
         first = pd.Index(genes).get_indexer([gene.rpartition("#")[0] for gene in genes[later]])
         first, later = first[first >= 0], later[first >= 0]

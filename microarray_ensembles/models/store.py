@@ -100,6 +100,7 @@ def _from_format_1(learned: dict[str, Any]) -> None:
     own = (learned.pop(f"{name}_") for name in ("floor", "reference", "anchors"))
     learned["normaliser_"] = Normaliser(learned["scale_"], *own)
     guarding = ("means", "spread", "limits", "fingerprints")
+    learned["averages_repeats_"] = False  # Repeated ids were matched by their order.
     learned["guard_"] = Guard(*(learned.pop(f"{name}_") for name in guarding))
 
 
@@ -123,6 +124,8 @@ def _decode(value: Any, arrays: Any) -> Any:
             vars(estimator).update(each(learned))
             if name == "Preprocessor" and "reference_" in learned:
                 _from_format_1(vars(estimator))
+            if name == "ThinnedEnsemble" and learned:
+                vars(estimator).setdefault("offsets_", np.zeros(1))  # Format 1 had none.
             if name == "Model":
                 estimator = as_model(Pipeline([tuple(step) for step in estimator.steps]))
                 vars(estimator).update(each(learned))

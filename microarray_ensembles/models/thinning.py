@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['INNER_FOLDS', 'tie_order', 'ThinnedEnsemble']
 
-# %% ../../nbs/models/09_thinning.ipynb #35899756
+# %% ../../nbs/models/09_thinning.ipynb #23aab0a4
 import warnings
 from typing import Any, Self
 
@@ -20,6 +20,7 @@ from microarray_ensembles.models.classifier import (
     Classifier,
     calibration_slope,
     class_scores,
+    midpoints,
     tasks_of,
 )
 from .experts import Experts, qualified
@@ -157,7 +158,7 @@ class ThinnedEnsemble(Classifier):
         return self.paths_[0] if len(self.paths_) == 1 else self.paths_
 
     def predict_path(self, X: ArrayLike) -> NDArray:
-        """A row of predicted labels for each odd size: 1, 3, 5, ..."""
+        """A row of plain majority votes for each odd size: 1, 3, 5, ..."""
         features = with_metagenes(self._new_samples(X), self.tree_)
         sizes = np.arange(1, max(1, *map(len, self.paths_)) + 1, 2)
         margins = self._margins(features, self.experts_, self.paths_, sizes)
@@ -241,15 +242,19 @@ class ThinnedEnsemble(Classifier):
         for left_out in folds:
             experts, paths = self._thin(features[~left_out], codes[~left_out], order)
             margins[:, left_out] = self._margins(features[left_out], experts, paths, sizes)
+        offsets = np.array([midpoints(by_size, codes) for by_size in margins]) * self.balanced
+        margins -= offsets[:, None]
         scored, one_hot = folds.any(axis=0), np.eye(n_classes)
         predicted = one_hot[margins[:, scored].argmax(axis=2)]
         mcc = matthews(np.einsum("st,zsp->tpz", one_hot[codes[scored]], predicted))
         self.size_scores_ = pd.DataFrame({"size": sizes, "mcc": mcc})
         self.size_ = _best_size(sizes, mcc)
+        self.offsets_ = offsets[sizes == self.size_][0]
         self.slope_ = calibration_slope(margins[sizes == self.size_][0], codes, self.balanced)
 
     def _logits(self, X: NDArray) -> NDArray:
         if not any(map(len, self.paths_)):
             return np.tile(np.log(self.class_counts_), (len(X), 1))
         features, size = with_metagenes(X, self.tree_), np.array([self.size_])
-        return self.slope_ * self._margins(features, self.experts_, self.paths_, size)[0]
+        margins = self._margins(features, self.experts_, self.paths_, size)[0]
+        return self.slope_ * (margins - self.offsets_)

@@ -18,7 +18,8 @@ import pandas as pd
 from ..base.errors import InputError, about
 from ..base.files import write_together
 from ..data.example import load_example
-from ..evaluation.planning import Design, plan_study, settle_seed
+from ..evaluation.joining import Design
+from ..evaluation.planning import plan_study, settle_seed
 from ..evaluation.runner import PATIENCE_SECONDS, Runner
 from ..evaluation.study import Study
 from ..models.methods import METHODS

@@ -6,16 +6,15 @@
 __all__ = ['evaluation_page']
 
 # %% ../../nbs/report/04_evaluation.ipynb #488b4981
-import pandas as pd
-
 from ..evaluation.findings import Findings
 from ..evaluation.signature import SELECTED_GENES
 from . import plots, wording
+from .classes import class_sections
+from .numbers import interval, number
 from .page import Page, figure_uri, render_page
 
 # %% ../../nbs/report/04_evaluation.ipynb #e70b591c
 _GENES_SHOWN = 15
-_SAMPLES_SHOWN = 12
 
 
 def _figures(findings: Findings) -> dict[str, str]:
@@ -24,70 +23,43 @@ def _figures(findings: Findings) -> dict[str, str]:
     figures = {
         "auc": figure_uri(plots.plot_comparison, f.summary, "auc", titles, size=short),
         "mcc": figure_uri(plots.plot_comparison, f.summary, "mcc", titles, size=short),
-        "roc": figure_uri(plots.plot_roc, f.roc, titles),
-        "confusion": figure_uri(
-            plots.plot_confusion, f.confusion, size=(4.7, min(2.4 + 0.3 * len(f.confusion), 5))
-        ),
         "pca": figure_uri(plots.plot_pca, f.pca, f.positive),
     }
+    if f.pca.batch.nunique() > 1:
+        figures["batches"] = figure_uri(plots.plot_pca, f.pca, by="batch")
     if f.permutation:
         figures["permutations"] = figure_uri(
             plots.plot_permutations, f.permutation, size=(4.7, 2.6)
         )
-    if len(f.calibration):
-        figures["calibration"] = figure_uri(plots.plot_calibration, f.calibration)
-    if len(f.signature):
+
+    if len(f.signature) and not f.judgement.artefact:
         for name, width in {"heatmap": 9.4, "narrow_heatmap": 4.9}.items():
             size = (width, 1 + 0.16 * f.expression.shape[1])
             figures[name] = figure_uri(plots.plot_heatmap, f.expression, size=size)
         figures["signature"] = figure_uri(plots.plot_signature, f.signature, _GENES_SHOWN)
     if len(f.panel):
         figures["panel"] = figure_uri(plots.plot_panel, f.panel, f.summary)
+        figures["panel_calls"] = figure_uri(plots.plot_panel_calls, f.panel)
     if len(f.thinning):
         figures["thinning"] = figure_uri(plots.plot_thinning, f.thinning, titles)
     return figures
 
 
-def _tiles(findings: Findings) -> list[tuple[str, str, str]]:
-    """The name, value and small print of each headline figure."""
-    row, positive = findings.summary.iloc[0], findings.positive
+def _tiles(findings: Findings, own: list[tuple[str, str, str]]) -> list[tuple[str, str, str]]:
+    """The name, value and small print of each headline figure, with the outcome's `own`."""
+    row = findings.summary.iloc[0]
     tiles = [
-        (name.upper(), wording.number(row[name]), wording.interval(row, name))
-        for name in ("auc", "mcc")
-    ]
-    if positive is None:
-        chance = f"guessing gives {1 / len(findings.study['classes']):.0%}"
-        tiles.append(("Balanced accuracy", f"{row.balanced_accuracy:.0%}", chance))
-    else:
-        tiles.append(("Sensitivity", f"{row.sensitivity:.0%}", f"of {positive} samples"))
-        negative = wording.negative_class(findings.study)
-        tiles.append(("Specificity", f"{row.specificity:.0%}", f"of {negative} samples"))
+        (name.upper(), number(row[name]), interval(row, name)) for name in ("auc", "mcc")
+    ] + own
     if test := findings.permutation:
         tiles.append(("p-value", f"{test.p_value:.2g}", f"{len(test.shuffled):,} shuffles"))
     return tiles
-
-
-def _wrong_table(findings: Findings) -> pd.DataFrame:
-    wrong = findings.always_wrong.head(_SAMPLES_SHOWN)
-    table = wrong[["sample", "label", "predicted"]].set_axis(["Sample", "Label", "Called"], axis=1)
-    if wrong.probability.notna().any():
-        table = table.assign(**{"P(label)": wrong.probability.map(wording.number)})
-    if (methods := len(findings.contenders)) > 1:
-        table = table.assign(Methods=[f"{count} of {methods}" for count in wrong.methods_wrong])
-    return table
-
-
-def _class_table(findings: Findings) -> pd.DataFrame:
-    table = findings.per_class.set_axis(
-        ["Class", "Samples", "AUC", "Sensitivity", "Specificity"], axis=1
-    )
-    return table.assign(**{name: table[name].map(wording.number) for name in table.columns[2:]})
 
 # %% ../../nbs/report/04_evaluation.ipynb #59c85a06
 def evaluation_page(findings: Findings) -> Page:
     """The whole report, as one HTML page."""
     verdict, sentences = wording.answer(findings)
-    study = findings.study
+    study, own = findings.study, class_sections(findings)
     facts = [wording.describe_study(findings), wording.describe_splits(findings.settings)]
     return render_page(
         "evaluation.html",
@@ -98,14 +70,14 @@ def evaluation_page(findings: Findings) -> Page:
         validation=findings.settings["scheme"] == "validation",
         verdict=verdict,
         sentences=sentences,
-        tiles=_tiles(findings),
-        figures=_figures(findings),
+        tiles=_tiles(findings, own.pop("tiles")),
+        figures=_figures(findings) | own.pop("figures"),
+        batches=wording.batch_scores(findings),
         comparison=wording.comparison_table(findings),
         differences=wording.difference_table(findings),
-        classes=_class_table(findings),
-        wrong=_wrong_table(findings),
         genes=wording.signature_table(findings, _GENES_SHOWN),
         selected_genes=SELECTED_GENES,
         methods=wording.methods_paragraphs(findings),
         citations=wording.citations(findings),
+        **own,
     )

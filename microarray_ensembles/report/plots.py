@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COLOURS', 'GREY', 'MARKERS', 'LINES', 'as_label', 'styled_axes', 'plot_comparison', 'plot_permutations', 'plot_roc',
            'plot_calibration', 'plot_confusion', 'plot_pca', 'plot_signature', 'plot_heatmap', 'plot_panel',
-           'plot_thinning']
+           'plot_panel_calls', 'plot_thinning']
 
 # %% ../../nbs/report/01_plots.ipynb #ba4e28fb
 from collections.abc import Iterable, Mapping, Sequence
@@ -170,18 +170,20 @@ def plot_confusion(confusion: pd.DataFrame, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_pca(pca: pd.DataFrame, positive: Any = None, ax: Axes | None = None) -> Axes:
-    """The samples on the first two principal components. Validation samples are hollow."""
+def plot_pca(
+    pca: pd.DataFrame, positive: Any = None, ax: Axes | None = None, by: str = "label"
+) -> Axes:
+    """Two principal components, coloured by "label" or "batch". Validation samples are hollow."""
     ax = styled_axes(
         ax,
         xlabel=f"PC1 ({pca.pc1_variance.iloc[0]:.0%} of variance)",
         ylabel=f"PC2 ({pca.pc2_variance.iloc[0]:.0%})",
     )
     names, handles = [], []
-    for name, number in _colour_numbers(pca.label, positive).items():
+    for name, number in _colour_numbers(pca[by].dropna(), positive).items():
         style: dict[str, Any] = {"linestyle": "", "markersize": 5, "alpha": 0.85}
         style |= {"color": _cycle(COLOURS, number), "marker": _cycle(MARKERS, number)}
-        for side, samples in pca[pca.label == name].groupby("set"):
+        for side, samples in pca[pca[by] == name].groupby("set"):
             fill = "full" if side == "training" else "none"
             ax.plot(samples.pc1, samples.pc2, fillstyle=fill, **style)
         names.append(name)
@@ -191,7 +193,8 @@ def plot_pca(pca: pd.DataFrame, positive: Any = None, ax: Axes | None = None) ->
         handles.append(Line2D([], [], color=GREY, marker="o", linestyle="", fillstyle="none"))
     columns = int(np.clip(48 // (max(len(as_label(name)) for name in names) + 4), 1, 5))
     above = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "frameon": True}
-    _legend(ax, handles, names, ncols=columns, handletextpad=0, columnspacing=0.8, **above)
+    if len(names) <= 4 * max(columns, 3):  # A longer legend would leave no room for the samples.
+        _legend(ax, handles, names, ncols=columns, handletextpad=0, columnspacing=0.8, **above)
     return ax
 
 # %% ../../nbs/report/01_plots.ipynb #70660412
@@ -253,6 +256,22 @@ def plot_panel(
     ax.xaxis.set_minor_locator(NullLocator())
     ax.set_ylim(min(low.min(), _CHANCE[metric]) - 0.1, 1.01)
     _legend(ax, list(lines.values()), lines, loc="lower center", ncols=3)
+    return ax
+
+
+def plot_panel_calls(panel: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """The sensitivity and specificity of each panel size. A good AUC does not ensure them."""
+    ax = styled_axes(
+        ax, xscale="log", xlabel="Genes in the panel", ylabel="Called rightly", ylim=(0, 1.02)
+    )
+    names = ["sensitivity", "specificity"]
+    lines = [
+        ax.plot(panel.max_genes, panel[name], MARKERS[k] + LINES[k], color=COLOURS[1 - k])[0]
+        for k, name in enumerate(names)
+    ]
+    ax.set_xticks(panel.max_genes, [str(size) for size in panel.max_genes])
+    ax.xaxis.set_minor_locator(NullLocator())
+    _legend(ax, lines, map(str.capitalize, names), loc="lower center", ncols=2)
     return ax
 
 

@@ -6,27 +6,30 @@
 __all__ = ['evaluate']
 
 # %% ../../nbs/workflows/02_evaluate.ipynb #158b2808
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..base.errors import check_count
 from ..base.phrases import wrapped
-from ..data.checks import Concern
+from ..data.concerns import Concern
 from ..data.dataset import Dataset
 from ..evaluation import signature
 from ..evaluation.cohorts import Cohort, as_cohorts
 from ..evaluation.contenders import Contender, make_contenders
 from ..evaluation.findings import join_predictions, panel_table, thinning_table
 from ..evaluation.folds import fit_headline, fit_rest
+from ..evaluation.joining import Design
 from ..evaluation.permutation import permutation_test
-from ..evaluation.planning import Design, plan_study, settle_seed
+from ..evaluation.planning import plan_study, settle_seed
 from ..evaluation.runner import PATIENCE_SECONDS, Runner
 from ..evaluation.scoring import plan_scoring
 from ..evaluation.statistics import summarise
 from ..evaluation.study import Study
+from ..evaluation.verdict import batch_table, judge
 from ..models.metagenes import check_tree_size
 from ..models.pipeline import needs_tree
 from ..outcomes.outcome import ScoringPlan
@@ -43,7 +46,12 @@ def _about(study: Study, data: Dataset, plan: ScoringPlan) -> dict[str, Any]:
     return {"name": data.name, "target": data.target} | sizes | study.outcome.describe() | scored
 
 
-def _settings(study: Study, plan: ScoringPlan, grouped: bool) -> dict[str, Any]:
+def _settings(study: Study, plan: ScoringPlan, cohort: Cohort) -> dict[str, Any]:
+    found = any(concern.kind == "patients" for concern in study.concerns)
+    grouped = cohort.named_groups is not None or (
+        found and study.groups(study.splits[0].train) is not None
+    )
+    normalize = study.preprocessor.normalize
     return {
         "scheme": study.scheme,
         "splits": len(study.splits),
@@ -53,6 +61,7 @@ def _settings(study: Study, plan: ScoringPlan, grouped: bool) -> dict[str, Any]:
         "pooled": plan.pooled,
         "bootstrapped": plan.bootstrapped,
         "scale": study.preprocessor.scale,
+        "housekeeping": normalize if np.ndim(normalize) else None,
     }
 
 
@@ -109,6 +118,7 @@ def _run(
     warnings = list(_score_warnings(scores, plan, {c.name: c.title for c in contenders}))
     warnings += [f"While fitting: {text}" for text in runner.warnings[:5]]
     test = permutation_test(study, headline, shuffles, runner, seed) if shuffles else None
+    judgement, within, concerns = judge(study, made[headline.name], plan, summary.iloc[0], test)
     models = [fold.model for fold in first if fold.model is not None]
     gene_tables, usable = _gene_tables(study, models, cohort.data.genes)
     return Evaluation(
@@ -116,12 +126,14 @@ def _run(
         scores=scores,
         panel=panel_table(made[headline.name], rest, plan, outcome, seed),
         thinning=thinning_table(first + rest),
+        batches=batch_table(study, made[headline.name], plan),
+        within_batches=within,
+        judgement=judgement,
         permutation=test,
         contenders=[contender for contender in contenders if contender.name in made],
         study=about,
-        settings=_settings(study, plan, cohort.groups is not None)
-        | {"usable_genes": usable, "seed": seed},
-        concerns=study.concerns + [Concern("fitting", text) for text in warnings],
+        settings=_settings(study, plan, cohort) | {"usable_genes": usable, "seed": seed},
+        concerns=concerns + [Concern("fitting", text) for text in warnings],
         notes=study.notes,
         **outcome.tables(made, plan),
         **gene_tables,
@@ -137,10 +149,12 @@ def evaluate(
     folds: int = 5,
     repeats: int = 4,
     groups: Any = None,
+    batch: Any = None,
     test: Any = None,
     positive: Any = None,
     permutations: int = 0,
     scale: str = "auto",
+    housekeeping: Sequence[str] | None = None,
     n_jobs: int | None = -1,
     scheduler: str | None = None,
     random_state: int | None = 0,
@@ -164,15 +178,21 @@ def evaluate(
     groups : array-like or str, optional
         Each sample's patient, or the annotation that holds it. A group is never split, in the
         inner folds either. A validation `Dataset` has its groups in the annotation of that name,
-        or give a pair: (training groups, validation groups).
+        or give a pair: (training groups, validation groups). Patients are also looked for in the
+        annotations, the ids and the values, unless this is "none".
+    batch : array-like or str, optional
+        Each sample's batch, given as `groups` are. A Yes must hold within batches, and within any
+        other technical factor that is found, unless this is "none".
     test : (X, y), Dataset or boolean mask, optional
         A validation set. The methods are then fitted once, to the other samples.
     positive : optional
         The positive class of two. By default the one that reads as a finding, or the smaller one.
     permutations : int
         Refit the headline method on this many shuffles of the labels, for a p-value.
-    scale : {"auto", "raw", "log"}
-        Whether the values still need a logarithm.
+    scale : {"auto", "raw", "log", "counts", "ct"}
+        The kind of value.
+    housekeeping : list of str, optional
+        The ids or symbols of the genes to normalise by.
     n_jobs : int
         Worker processes. -1 is one per core, unless the job is small. Results do not depend on it.
     scheduler : str, optional
@@ -186,9 +206,12 @@ def evaluate(
     """
     if isinstance(cv, Integral) and test is None:
         cv, folds, repeats = None, int(cv), 1
-    design = Design(cv, folds, repeats, positive, scale, settle_seed(random_state))
+    design = Design(cv, folds, repeats, positive, scale, settle_seed(random_state), housekeeping)
     check_count("The number of permutations", permutations, 0)
-    contenders, cohorts = make_contenders(methods, design.seed), as_cohorts(X, y, groups, test)
+    contenders, cohorts = (
+        make_contenders(methods, design.seed),
+        as_cohorts(X, y, groups, test, batch),
+    )
     study = plan_study(cohorts, design)
     if any(needs_tree(contender.classifier) for contender in contenders):
         check_tree_size(study.expression.shape[1])

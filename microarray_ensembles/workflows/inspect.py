@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Target', 'Inspection', 'inspect']
 
-# %% ../../nbs/workflows/01_inspect.ipynb #7e10d834
+# %% ../../nbs/workflows/01_inspect.ipynb #aa339028
 import re
 import shlex
 import textwrap
@@ -18,19 +18,16 @@ import pandas as pd
 
 from ..base.errors import InputError
 from ..base.phrases import counted
-from ..data.alignment import aligned_values
-from microarray_ensembles.data.checks import (
-    SMALLEST_CLASS,
-    find_concerns,
-    group_options,
-    is_technical,
-    suggest_groups,
-)
-from ..data.dataset import SAMPLE_ID, Dataset, as_dataset, describe_classes
+from ..data.checks import SMALLEST_CLASS, find_concerns
+from ..data.dataset import SAMPLE_ID, Dataset, describe_classes
 from ..data.labels import unify_spellings
 from ..data.names import extract
 from ..data.output import plain
-from ..models.normalise import detect_scale
+from ..data.values import guess_scale
+from ..evaluation.batches import confounding, is_technical
+from ..evaluation.cohorts import Cohort, as_cohorts
+from ..evaluation.joining import find_patients, technical_factors
+from ..models.preprocess import Preprocessor
 
 # %% ../../nbs/workflows/01_inspect.ipynb #330515a3
 @dataclass
@@ -95,7 +92,7 @@ def _targets(data: Dataset) -> list[Target]:
     return sorted(targets, key=lambda target: (target.name in technical, len(target.usable) < 2))
 
 # %% ../../nbs/workflows/01_inspect.ipynb #8f6c06d4
-def _next_command(data: Dataset, command: str | None, target: Target | None, grouped: bool) -> str:
+def _next_command(data: Dataset, command: str | None, target: Target | None) -> str:
     words = []
     if target is None:
         words += ["--labels", "SAMPLE_SHEET", "--target", "COLUMN"]
@@ -106,16 +103,30 @@ def _next_command(data: Dataset, command: str | None, target: Target | None, gro
     given = re.findall(r"(?<!\S)--[\w-]+", command or "")
     if target and 1 < len(target.usable) < len(target.classes) and "--classes" not in given:
         words += [word for name in target.usable for word in ("--classes", name)]
-    if (
-        not grouped
-        and (grouping := suggest_groups(data))
-        and not (target and grouping == (target.name, target.pattern))
-    ):
-        words += group_options(*grouping)
+
     source = command or shlex.quote(data.name)
     return f"microarray-ensembles evaluate {source} {shlex.join(words)}".strip()
 
 # %% ../../nbs/workflows/01_inspect.ipynb #90c937e9
+_SCALES = {
+    "raw": "raw intensities, which models will log",
+    "log": "already logged",
+    "counts": "counts, which models will scale by depth, filter and log",
+    "ct": "perhaps qPCR Ct values; say which with --scale ct, log or raw",
+}
+
+
+def _problems(cohort: Cohort, scale: str) -> list[str]:
+    data, values = cohort.data, cohort.data.X.to_numpy()
+    labels = pd.Series("", data.X.index) if data.y is None else data.y.fillna("")
+    concerns = find_concerns(data) + find_patients([cohort], values, labels)[1]
+    if data.y is not None and data.y.notna().any():
+        known = cohort.labelled()
+        strata = pd.factorize(known.data.y)[0]
+        concerns += confounding(technical_factors(known, strata, Preprocessor(scale)), strata)
+    return [concern.text for concern in concerns]
+
+
 @dataclass(repr=False)
 class Inspection:
     """What `inspect` found. It prints as text, and shows itself in Jupyter."""
@@ -140,11 +151,7 @@ class Inspection:
         return plain(asdict(self))
 
     def _sections(self) -> dict[str, list[str]]:
-        scale = (
-            "raw intensities or counts, which models will log"
-            if self.scale == "raw"
-            else "already logged"
-        )
+        scale = _SCALES[self.scale]
         share = self.n_missing / (self.n_samples * self.n_genes)
         facts = [
             f"Scale: {scale} (from {self.minimum:.6g} to {self.maximum:.6g})",
@@ -201,9 +208,8 @@ def inspect(data: Dataset, groups: Any = None, command: str | None = None) -> In
     command : str, optional
         The file and options that were used to read `data`, quoted for the shell.
     """
-    data = as_dataset(data)
-    groups = None if groups is None else aligned_values(groups, data.X.index, "group")
-    values = data.X.to_numpy()
+    (cohort,) = as_cohorts(data, groups=groups)
+    data, values = cohort.data, cohort.data.X.to_numpy()
     if np.isnan(values).all():
         raise InputError(f"Every value of {data.name} is missing. Check that it was saved whole.")
     targets = _targets(data)
@@ -220,12 +226,12 @@ def inspect(data: Dataset, groups: Any = None, command: str | None = None) -> In
         n_controls=sum(str(gene).startswith("AFFX-") for gene in data.X.columns),
         n_symbols=int(data.genes["symbol"].count()) if "symbol" in data.genes else 0,
         n_missing=int(np.isnan(values).sum()),
-        scale=detect_scale(values),
+        scale=guess_scale(values),
         minimum=float(np.nanmin(values)),
         maximum=float(np.nanmax(values)),
         target=target,
         targets=targets,
         notes=data.notes,
-        problems=[concern.text for concern in find_concerns(checked, groups)],
-        next_command=_next_command(data, command, proposed, groups is not None),
+        problems=_problems(replace(cohort, data=checked), guess_scale(values)),
+        next_command=_next_command(data, command, proposed),
     )

@@ -5,23 +5,34 @@
 # %% auto #0
 __all__ = ['Prediction', 'open_model', 'predict']
 
-# %% ../../nbs/workflows/04_predict.ipynb #1cca049b
+# %% ../../nbs/workflows/04_predict.ipynb #fd1e6ecc
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..base.errors import InputError
-from ..base.phrases import counted, quoted, remarks, wrapped
+from ..base.phrases import counted, in_words, quoted, remarks, wrapped
+from ..data.dataset import Dataset
 from ..data.output import plain, write_csv
-from ..evaluation.cohorts import as_cohorts
+from ..evaluation.cohorts import Cohort, as_cohorts
+from ..evaluation.joining import find_patients
 from ..evaluation.statistics import score_once
 from ..models.pipeline import Model, as_model
+from ..models.preprocess import MOST_FAULTY
 from ..models.store import load_model
 from ..outcomes.class_names import choose_positive, class_numbers
-from ..outcomes.classes import Classes, predict_classes
+from microarray_ensembles.outcomes.classes import (
+    Classes,
+    assumed_priors,
+    at_prevalence,
+    predict_classes,
+)
+from ..outcomes.outcome import Predictions
 
 # %% ../../nbs/workflows/04_predict.ipynb #b71e20d7
 @dataclass(repr=False)
@@ -32,11 +43,16 @@ class Prediction:
     ----------
     table : DataFrame
         A row per sample: `sample`, `predicted`, `probability_<class>` for each class,
-        `in_training`, and `label` if labels were given.
+        `in_training`, `label` if labels were given, `risk_<class>`, and the `reason` for no call.
+        Most methods' probabilities treat the classes as equally common, and risks do not.
     score : dict or None
         AUC, MCC and the other metrics, on the labelled samples that were not trained on.
     absent_genes : list of str
         Genes that were filled in with their training means.
+    prevalence : dict
+        The share of each class that the risks assume.
+    threshold : dict or None
+        Of two classes, the positive `class` and the `risk` above which it is called.
     """
 
     table: pd.DataFrame
@@ -44,11 +60,27 @@ class Prediction:
     absent_genes: list[str]
     warnings: list[str]
     notes: list[str]
+    prevalence: dict[Any, float]
+    threshold: dict[str, Any] | None
+
+    def _risks_in_words(self) -> str:
+        mix = in_words(f"{share:.0%} {name}" for name, share in self.prevalence.items())
+        rule = "The call is the model's most probable class, which can favour a rare one."
+        if self.threshold:
+            rule = "A sample is called {class} if that risk is above {risk:.3g}.".format_map(
+                self.threshold
+            )
+        return f"The risks are for patients who are {mix}; --prevalence sets another mix. {rule}"
 
     def __repr__(self) -> str:
 
+        shown = self.table.filter(regex="^(?!probability_|reason$)")
+        shown = shown.assign(
+            predicted=shown.predicted.astype(object).where(self.table.reason == "", "no call")
+        )
         parts = [
-            self.table.to_string(index=False, float_format="{:.3f}".format),
+            shown.to_string(index=False, float_format="{:.3f}".format, na_rep=""),
+            wrapped([self._risks_in_words()]),
             wrapped([_score_in_words(self.score)] if self.score else []),
             remarks(self.warnings, self.notes),
         ]
@@ -63,7 +95,7 @@ class Prediction:
         """Write the table as CSV."""
         write_csv(self.table, path)
 
-# %% ../../nbs/workflows/04_predict.ipynb #b56190d2
+# %% ../../nbs/workflows/04_predict.ipynb #5aea5e1f
 def _score_in_words(score: dict[str, Any]) -> str:
     text = f"Right on {score['accuracy']:.0%} of {counted(score['n'], 'new labelled sample')}."
     if np.isnan(score["auc"]):
@@ -75,8 +107,51 @@ def _score_in_words(score: dict[str, Any]) -> str:
     )
 
 
-def _warnings(absent: list[str], seen_ids: pd.Index, labelled: bool) -> list[str]:
-    warnings = []
+def _score(
+    cohort: Cohort, made: Predictions, names: np.ndarray, positive: int | None
+) -> dict[str, Any]:
+    labels = pd.Series(cohort.data.y)
+    patients, _ = find_patients([cohort], cohort.data.X.to_numpy(), labels)
+    truth, groups = class_numbers(labels, names), pd.Series(patients).mask(patients < 0)
+    return score_once(replace(made, truth=truth), Classes(names, truth, positive), groups)
+
+
+def _mix(
+    prevalence: Any, names: np.ndarray, counts: np.ndarray, positive: int | None
+) -> np.ndarray:
+    """Each class's share among the new patients."""
+    if prevalence is None:
+        return counts / counts.sum()
+    shares = np.zeros(len(names))
+    if isinstance(prevalence, Mapping):
+        shares[class_numbers(prevalence, names)] = list(prevalence.values())
+    elif positive is not None and isinstance(prevalence, Real):
+        shares[positive] = prevalence
+    if (shares == 0).sum() == 1:
+        shares[shares == 0] = 1 - shares.sum()
+    if not ((shares > 0).all() and abs(shares.sum() - 1) < 0.02):
+        raise InputError(
+            "The prevalence must be a share between 0 and 1 for the positive class of two, or a "
+            f"share for each of {quoted(names)} (--prevalence CLASS=SHARE) that sum to 1."
+        )
+    return shares / shares.sum()
+
+
+def _centred_on_itself(values: np.ndarray) -> bool:
+    some = pd.DataFrame(values[:, :: max(1, values.shape[1] // 500)])
+    off_centre = min(some.mean().abs().median(), some.median().abs().median())
+    return len(some) >= 3 and off_centre < 0.02 * some.std().median() / np.sqrt(len(some))
+
+
+def _warnings(data: Dataset, faults: np.ndarray, absent: list[str], seen: np.ndarray) -> list[str]:
+    ids, labelled = data.X.index, data.y is not None
+    seen_ids = ids[seen]
+    warnings = [f"No call for {quoted(ids[faults == f])}. {f}" for f in dict.fromkeys(faults) if f]
+    if not seen.any() and _centred_on_itself(data.X.to_numpy()):
+        warnings.append(
+            "Each gene was centred on these samples, which makes them look like the training mix "
+            "of classes whatever they are. The calls hold only if their mix is the same."
+        )
     if absent:
         warnings.append(
             f"Used training means for {counted(len(absent), 'absent gene')}: {quoted(absent)}."
@@ -102,7 +177,13 @@ def open_model(model: Any) -> Model:
 
 
 def predict(
-    model: Any, X: Any, y: Any = None, *, positive: Any = None, groups: pd.Series | None = None
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    positive: Any = None,
+    groups: Any = None,
+    prevalence: float | Mapping[Any, float] | None = None,
 ) -> Prediction:
     """Classify new samples.
 
@@ -115,29 +196,55 @@ def predict(
         Known labels, to score the predictions. A `Dataset` brings its own.
     positive : optional
         The positive class, for sensitivity and specificity. By default the model's own.
-    groups : Series, optional
-        Each sample's patient. The score's intervals resample whole patients.
+    groups : array-like or str, optional
+        As for `evaluate`. The score's intervals resample whole patients.
+    prevalence : float or dict, optional
+        The share of the positive class, or of each class, for the risks. By default as in training.
     """
-    model, (cohort, *_) = open_model(model), as_cohorts(X, y, groups)
+    model, (cohort,) = open_model(model), as_cohorts(X, y, groups, for_training=False)
     data, names = cohort.data, model.classes_
-    arrays = model.examine(data.X)
-    arrays.refuse_faults()
-    seen = model.preprocessor.seen_in_training(arrays)
     counts = getattr(model, "class_counts_", np.ones(len(names)))
-    made = predict_classes(
-        model.learner, model.named(arrays.values), np.zeros(len(seen), dtype=int), counts
+    number = choose_positive(
+        names, counts, getattr(model, "positive_", None) if positive is None else positive
     )
-    table = pd.DataFrame({"sample": data.X.index, "predicted": names[made.predicted]})
-    table[[f"probability_{name}" for name in names]] = made.probabilities
+    mix, priors = _mix(prevalence, names, counts, number), assumed_priors(model.learner, counts)
+    arrays = model.examine(data.X)
+    arrays.refuse_faults(MOST_FAULTY)
+    called = arrays.faults == ""
+    seen = model.preprocessor.seen_in_training(arrays) & called
+    made = predict_classes(
+        model.learner, model.named(arrays.values), np.zeros(len(seen), int), counts
+    )
+    probabilities = np.where(called[:, None], made.probabilities, np.nan)
+    predicted = pd.Series(names[made.predicted])
+    table = pd.DataFrame(
+        {
+            "sample": data.X.index,
+            "predicted": predicted if called.all() else predicted.astype(object).where(called),
+        }
+    )
+    table[[f"probability_{name}" for name in names]] = probabilities
     table["in_training"], score = seen, None
     if data.y is not None:
         table["label"] = data.y.to_numpy()
-        if (scored := data.y.notna().to_numpy() & ~seen).any():
-            truth = class_numbers(data.y[scored], names)
-            stored = getattr(model, "positive_", None)
-            number = choose_positive(names, counts, stored if positive is None else positive)
-            made, outcome = replace(made.take(scored), truth=truth), Classes(names, truth, number)
-            score = score_once(made, outcome, cohort.subset(scored).groups)
+        if (scored := data.y.notna().to_numpy() & called & ~seen).any():
+            score = _score(cohort.subset(scored), made.take(scored), names, number)
+    table[[f"risk_{name}" for name in names]] = at_prevalence(probabilities, priors, mix)
+    table["reason"] = arrays.faults
+    threshold = None
+    if number is not None:
+        threshold = {
+            "class": names[number],
+            "risk": at_prevalence(np.ones((1, 2)), priors, mix)[0, number],
+        }
     absent = model.preprocessor.genes_[arrays.absent].tolist()
-    warnings = _warnings(absent, data.X.index[seen], labelled=data.y is not None)
-    return Prediction(table, score, absent, warnings, data.notes)
+    warnings = _warnings(data, arrays.faults, absent, seen)
+    return Prediction(
+        table,
+        score,
+        absent,
+        warnings,
+        data.notes,
+        dict(zip(names.tolist(), mix, strict=True)),
+        threshold,
+    )

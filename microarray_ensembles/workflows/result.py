@@ -40,12 +40,14 @@ class Evaluation(Findings):
         design = f"{wording.describe_study(self)}; {wording.describe_splits(self.settings)}."
         parts = [
             wrapped([verdict.text, *sentences]),
-            remarks(self.warnings),
+            remarks(self.cautions),
             f"{wrapped([design])}\n{_columns(wording.comparison_table(self))}",
         ]
         if len(self.contenders) > 1:
             differences = _columns(wording.difference_table(self))
             parts.append(f"Each method minus {self.contenders[0].title}:\n{differences}")
+        if len(self.batches) > 1:
+            parts.append(f"Within each batch:\n{_columns(wording.batch_scores(self))}")
         if verdict.answer == "yes" and len(self.signature):
             parts.append(f"Leading genes:\n{_columns(wording.signature_table(self, 5))}")
         parts.append(remarks(notes=self.notes))
@@ -68,8 +70,10 @@ class Evaluation(Findings):
         """
         test = self.permutation
         tables = "summary scores per_class panel thinning always_wrong calibration".split()
+        tables += ["batches", "within_batches"]
         return plain(
             {
+                "verdict": self.verdict,
                 "answer": self.answer,
                 "headline": self.contenders[0].name,
                 "positive": self.positive,

@@ -78,6 +78,7 @@ class Options:
     split: str | None = None
     group: str | None = None
     group_pattern: str | None = None
+    batch: str | None = None
     positive: Any = None
     scale: str = "auto"
     name: str | None = None
@@ -145,7 +146,15 @@ def load_source(source: Any, options: Options, known_genes: Iterable[str] | None
         test = _read(test, {**reading, "labels": options.test_labels}, data.X.columns)
     if options.split is not None:
         data, test = split_by_column(data, options.split)
-    cohorts = as_cohorts(data, None, options.group, test, options.group_pattern)
+    cohorts = as_cohorts(
+        data,
+        None,
+        options.group,
+        test,
+        options.batch,
+        group_pattern=options.group_pattern,
+        for_training=known_genes is None,
+    )
     named = (
         source,
         options.test,

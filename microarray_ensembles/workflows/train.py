@@ -7,17 +7,20 @@ __all__ = ['Training', 'train']
 
 # %% ../../nbs/workflows/03_train.ipynb #f3729446
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from ..base.errors import check_count
 from ..base.phrases import counted, quoted, remarks, wrapped
 from ..data.dataset import class_counts
 from ..data.output import plain
 from ..evaluation.cohorts import as_cohorts
-from ..evaluation.planning import Design, join_cohorts
+from ..evaluation.joining import Design, join_cohorts
 from ..models.methods import DEFAULT_METHOD, METHODS, make_model
 from ..models.panel import panel_model
 from ..models.pipeline import Model
@@ -35,13 +38,21 @@ class Training:
     warnings: list[str]
     notes: list[str]
 
+    @property
+    def normalising_genes(self) -> list[str]:
+        """The genes that the model reads only to normalise by."""
+        named = self.model.preprocessor.normalize
+        return np.ravel(named).tolist() if np.ndim(named) else []
+
     def __repr__(self) -> str:
         genes = self.model.preprocessor.genes_
         needs = counted(len(genes), "gene") + (
             f": {quoted(genes, 100)}." if len(genes) <= 100 else "."
         )
         if "#" in needs:
-            needs += " An id followed by #2 is the second gene with that id in the file, and so on."
+            needs += " An id followed by #2 is the second gene with that id, and they are averaged."
+        if self.normalising_genes:
+            needs += f" It normalises by {quoted(self.normalising_genes, 100)}."
         lines = [f"Trained {METHODS[self.method].title} on {class_counts(self.labels)}."]
         lines += [f"The model reads {needs}", *([f"Saved to {self.path}."] if self.path else [])]
         return f"{wrapped(lines)}\n{remarks(self.warnings, self.notes)}".strip()
@@ -55,6 +66,8 @@ class Training:
                 "classes": self.labels.value_counts(),
                 "scale": self.model.preprocessor.scale_,
                 "genes": self.model.preprocessor.genes_,
+                "normalising_genes": self.normalising_genes,
+                "positive": self.model.positive_,
                 "warnings": self.warnings,
                 "notes": self.notes,
             }
@@ -68,9 +81,11 @@ def train(
     method: str = DEFAULT_METHOD,
     out: str | os.PathLike | None = None,
     groups: Any = None,
+    batch: Any = None,
     positive: Any = None,
     max_genes: int | None = None,
     scale: str = "auto",
+    housekeeping: Sequence[str] | None = None,
     random_state: int | None = 0,
 ) -> Training:
     """Check a study, fit a method to it, and save the model.
@@ -84,14 +99,11 @@ def train(
         Any name that `make_model` knows. Baselines can be fitted but not saved.
     out : path, optional
         The model file to write.
-    groups : array-like or str, optional
-        Each sample's patient, or the annotation that holds it.
-    positive : optional
-        The positive class of two, which the model keeps. By default as in `evaluate`.
+    groups, batch, positive, scale, housekeeping
+        As for `evaluate`. The model keeps the positive class.
     max_genes : int, optional
         Make a model that runs on a file of at most this many genes.
-    scale : {"auto", "raw", "log"}
-        Whether the values still need a logarithm.
+
     random_state : int or None
     """
     model = make_model(method, random_state)
@@ -99,16 +111,17 @@ def train(
         check_savable(model)
     if max_genes is not None:
         check_count("The most genes (--max-genes)", max_genes)
-    cohorts = as_cohorts(X, y, groups)
-    study, data = (
-        join_cohorts(cohorts, Design(positive=positive, scale=scale)),
-        cohorts[0].data.labelled(),
-    )
-    model.set_params(preprocess__scale=study.preprocessor.scale).fit(data.X, data.y, study.groups())
+    cohorts = as_cohorts(X, y, groups, batch=batch)
+    study = join_cohorts(cohorts, Design(positive=positive, scale=scale, housekeeping=housekeeping))
+    # The table as it was given says whether its genes have ids.
+    values = study.expression.set_axis(cohorts[0].data.X.columns, axis=1)
+    labels = pd.Series(study.outcome.labels(), values.index)
+    model.set_params(preprocess=clone(study.preprocessor).set_params(strict=True))
+    model.fit(values, labels, study.groups())
     if max_genes is not None:
-        model = panel_model(model, max_genes).fit(data.X, data.y, study.groups())
+        model = panel_model(model, max_genes).fit(values, labels, study.groups())
     model.note_classes(model.class_counts_, positive)
     if out is not None:
         save_model(model, out)
     warnings = [concern.text for concern in study.concerns]
-    return Training(model, method, data.y, None if out is None else str(out), warnings, study.notes)
+    return Training(model, method, labels, None if out is None else str(out), warnings, study.notes)
