@@ -822,6 +822,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                                'microarray_ensembles/models/baselines.py'),
                                                        'microarray_ensembles.models.baselines.RandomForest.__init__': ( 'models/baselines.html#randomforest.__init__',
                                                                                                                         'microarray_ensembles/models/baselines.py'),
+                                                       'microarray_ensembles.models.baselines.RandomForest._grow': ( 'models/baselines.html#randomforest._grow',
+                                                                                                                     'microarray_ensembles/models/baselines.py'),
                                                        'microarray_ensembles.models.baselines.RandomForest._logits': ( 'models/baselines.html#randomforest._logits',
                                                                                                                        'microarray_ensembles/models/baselines.py'),
                                                        'microarray_ensembles.models.baselines.RandomForest.fit': ( 'models/baselines.html#randomforest.fit',

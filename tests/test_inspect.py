@@ -21,10 +21,9 @@ def follow(result):
     pairs = list(zip(words[::2], words[1::2], strict=True))
     options = dict(pairs)
     classes = [value for option, value in pairs if option == "--classes"]
-    data = read_expression(
+    return read_expression(
         file, target=options["--target"], pattern=options.get("--pattern"), classes=classes
     )
-    return data, data.groups(options["--group"], options.get("--group-pattern"))
 
 
 @pytest.mark.parametrize(
@@ -51,7 +50,7 @@ def test_a_column_that_groups_nothing_does_not_pass(real_data):
     assert data.y is None
     with pytest.raises(ValueError, match="groups nothing.*--group-pattern '"):
         data.groups("individual")
-    assert "Repeated patients" in inspect(data, data.column("individual")).problems[0]
+    assert "Repeated patients" in inspect(data, data.column("individual")).problems[-1]
 
 
 def test_clean_studies_raise_no_alarm(real_data, load_study):

@@ -148,27 +148,32 @@ class ShrunkenCentroids(LinearBaseline):
         return coefficients, intercepts
 
 # %% ../../nbs/models/15_baselines.ipynb #fd236c1b
-_HALF_A_VOTE = 0.5 / 200
-
-
 class RandomForest(Classifier):
     """A random forest of 200 trees, with balanced classes."""
+
+    __metadata_request__fit = {"groups": True}
 
     def __init__(self, random_state: int | None = None) -> None:
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Grow the trees."""
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Grow the trees. Smaller forests in inner folds set the threshold for a rare class."""
         values, codes = self._training_samples(X, y)
-        self.forest_ = RandomForestClassifier(
-            200,
-            class_weight="balanced",
-            oob_score=bool(is_uneven(codes)),
-            random_state=self.random_state,
-        ).fit(values, codes)
-        left_out = getattr(self.forest_, "oob_decision_function_", np.ones((len(codes), 1)))
-        self.offsets_ = midpoints(np.log(left_out + _HALF_A_VOTE), codes)
+        self.forest_ = self._grow(values, codes, 200)
+        scores = np.full((len(codes), len(self.classes_)), np.nan)
+        for left_out in inner_folds(codes, groups, 5, check_random_state(self.random_state)):
+            if is_uneven(codes):
+                inner = self._grow(values[~left_out], codes[~left_out], 40)
+                scores[left_out] = inner.predict_proba(values[left_out])
+        shares = midpoints(scores, codes)
+        self.shares_ = shares + 0.01 * shares.mean() if shares.any() else 1
         return self
 
+    def _grow(self, values: NDArray, codes: NDArray, trees: int) -> RandomForestClassifier:
+        forest = RandomForestClassifier(
+            trees, class_weight="balanced", random_state=self.random_state
+        )
+        return forest.fit(values, codes)
+
     def _logits(self, X: NDArray) -> NDArray:
-        return np.log(self.forest_.predict_proba(X) + _HALF_A_VOTE) - self.offsets_
+        return np.log(self.forest_.predict_proba(X) / self.shares_ + 1e-9)
