@@ -5,17 +5,14 @@
 # %% auto #0
 __all__ = ['main']
 
-# %% ../nbs/cli.ipynb #49cda490
+# %% ../nbs/cli.ipynb #ba3973d0
 import atexit
 import gc
 import inspect
-import os
-import shlex
 import sys
 import warnings
 from collections.abc import Callable
 from functools import wraps
-from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,6 +20,8 @@ from typer import Argument, Exit, Option, Typer
 
 import microarray_ensembles as me
 from .base.errors import InputError
+from .base.files import MODEL, check_folder, check_writable
+from .base.phrases import command_line, printable
 
 # %% ../nbs/cli.ipynb #0c3ae2ac
 _READING: dict[str, tuple[Any, str, str]] = {
@@ -141,7 +140,7 @@ def _load(file: str, given: dict[str, Any], known_genes: Any = None) -> Any:
 
 # %% ../nbs/cli.ipynb #b4ba2d2a
 def _say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def _show(result: Any, as_json: bool) -> None:
@@ -150,24 +149,11 @@ def _show(result: Any, as_json: bool) -> None:
     print(json_text(result.to_dict()) if as_json else result, flush=True)
 
 
-def _check_out(out: Path | None, mark: bytes | None = None) -> None:
-    """Check a folder, or a file. An earlier file may be replaced if its ends hold our `mark`."""
-    if out is None:
-        return
-    is_folder = mark is None
-    if out.exists() and out.is_dir() != is_folder:
-        wanted = "folder" if is_folder else "file"
-        raise InputError(f"--out must name a {wanted}, and '{out}' is not one.")
-    if mark and out.is_file() and out.stat().st_size:
-        with out.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as content:
-            if mark not in content[:100] + content[-200:]:
-                raise InputError(
-                    f"--out would overwrite '{out}', which this command did not write. Choose "
-                    "another name, or delete that file."
-                )
-    nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
-    if not os.access(nearest, os.W_OK) or (nearest != out and not nearest.is_dir()):
-        raise InputError(f"Cannot write in '{nearest}'. Choose another place with --out.")
+def _check_out(out: Path | None) -> None:
+    from microarray_ensembles.workflows.result import RESULT_MARKS
+
+    if out is not None:
+        check_folder(out, RESULT_MARKS)
 
 
 def _evaluate(data: Any, out: Path | None, as_json: bool, **given: Any) -> None:
@@ -221,7 +207,7 @@ def _inspect(file: File, as_json: Json = False, **given: Any) -> None:
     for name, values in given.items():
         for value in values if isinstance(values, list) else [values]:
             words += ["--" + name.replace("_", "-"), value]
-    _show(me.inspect(_load(file, given), None, shlex.join(words)), as_json)
+    _show(me.inspect(_load(file, given), None, command_line(words)), as_json)
 
 
 @_command(
@@ -249,7 +235,7 @@ def _train(
     **given: Any,
 ) -> None:
     """Fit a model to all labelled samples, and save it."""
-    _check_out(out, b"model.npy")
+    check_writable(out, MODEL)
     cohorts = _load(file, given)
     _show(me.train(cohorts, out=out, **given), as_json)
 
@@ -263,8 +249,10 @@ def _predict(
     **given: Any,
 ) -> None:
     """Classify new samples. Given their labels, score the predictions too."""
-    _check_out(out, b"sample,predicted,probability_")
-    from microarray_ensembles.workflows.predict import open_model
+    from microarray_ensembles.workflows.predict import PREDICTION_MARK, open_model
+
+    if out is not None:
+        check_writable(out, PREDICTION_MARK)
 
     fitted = open_model(model)
     cohorts = _load(file, given, fitted.preprocessor.genes_)
@@ -291,7 +279,7 @@ def _reproduce(
     if paper.lower() not in ("bosio", "dittman"):
         raise InputError(f"The paper must be bosio or dittman, not '{paper}'.")
     out = out or Path(f"{paper.lower()}-report")
-    _check_out(out)
+    check_folder(out, {})
     options = _study_options(given)
     _show(
         getattr(me, f"reproduce_{paper.lower()}")(files or (), out=out, **options, **given), as_json

@@ -1,12 +1,14 @@
 """A real scheduler and worker processes on loopback give the local results."""
 
 import os
+import threading
 
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
 
 from microarray_ensembles import evaluate
+from microarray_ensembles.evaluation import runner
 
 distributed = pytest.importorskip("distributed")
 
@@ -47,3 +49,14 @@ def test_a_worker_can_die_midway(cluster, tmp_path):
     remote = evaluate(VALUES, LABELS, scheduler=cluster.scheduler_address, **settings)
     assert os.path.getsize(fits) > 10  # The lost fold ran again.
     assert remote.predictions.equals(evaluate(VALUES, LABELS, **settings).predictions)
+
+
+@pytest.mark.parametrize("end", ["no workers", "closed"])
+def test_a_cluster_that_cannot_finish_gives_a_message(monkeypatch, end):
+    monkeypatch.setattr(runner, "WORKER_WAIT_SECONDS", 0.5 if end == "no workers" else 60)
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with distributed.LocalCluster(n_workers=0, **settings) as empty:
+        if end == "closed":
+            threading.Timer(2, empty.sync, [empty.scheduler.close]).start()
+        with pytest.raises(OSError, match="Dask"):
+            evaluate(VALUES, LABELS, methods="lasso", scheduler=empty.scheduler_address)

@@ -153,14 +153,14 @@ def test_a_failed_report_keeps_the_earlier_result(tmp_path, monkeypatch):
     earlier = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
     assert set(earlier) == {"report.html", "results.json", "predictions.csv", "signature.csv"}
     later = evaluate(*study(seed=1), methods="lasso", **QUICK)
-    write_text = type(tmp_path).write_text
+    write_bytes = type(tmp_path).write_bytes
 
-    def disk_fills(path, text, **kwargs):
-        if text.startswith("gene,"):
+    def disk_fills(path, content):
+        if content.startswith(b"method,"):
             raise OSError("No space left on device")
-        return write_text(path, text, **kwargs)
+        return write_bytes(path, content)
 
-    monkeypatch.setattr(type(tmp_path), "write_text", disk_fills)
+    monkeypatch.setattr(type(tmp_path), "write_bytes", disk_fills)
     with pytest.raises(OSError, match="No space"):
         later.save(tmp_path)
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == earlier

@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 
 from microarray_ensembles import InputError, read_expression
 from microarray_ensembles.data import text as limits
-from microarray_ensembles.data.output import write_csv
+from microarray_ensembles.data.output import csv_text
 
 pytestmark = pytest.mark.filterwarnings("ignore::microarray_ensembles.data.dataset.DataWarning")
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=15)
@@ -226,7 +226,7 @@ def test_round_trip(path, write, study, encoding, line_end, packed):
 @given(study=studies())
 def test_our_own_csv_reads_back(path, study):
     frame = pd.DataFrame(study.values, pd.Index(study.samples, name="sample"), study.genes)
-    write_csv(frame.assign(**{"class": study.labels}), path, index=True)
+    path.write_text(csv_text(frame.assign(**{"class": study.labels}), index=True), "utf-8")
     assert not re.search(r"(?m)^[-=+@]", path.read_text("utf-8"))
     assert_same(read_expression(path, genes_in="columns"), study)
 

@@ -48,7 +48,7 @@ def test_the_suggested_command_keeps_patients_together(real_data, name, sizes, p
 def test_a_column_that_groups_nothing_does_not_pass(real_data):
     data = read_expression(real_data / "formats" / "GSE14520-GPL571_series_matrix.txt.gz")
     assert data.y is None
-    with pytest.raises(ValueError, match="groups nothing.*--group-pattern '"):
+    with pytest.raises(ValueError, match="groups nothing.*--group-pattern "):
         data.groups("individual")
     assert "Repeated patients" in inspect(data, data.column("individual")).problems[-1]
 

@@ -71,6 +71,33 @@ def break_tree(document, arrays):
     arrays[learned["tree_"]["learned"]["children_"]["array"]][0, 0] = 10**6
 
 
+def step(document, number):
+    return document["model"]["parameters"]["steps"][number][1]
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*/[pt]*.npz")), ids=str)
+def test_a_missing_field_or_a_nan_is_damage(path, tmp_path):
+    arrays = dict(np.load(path))
+    document = json.loads(arrays["model"].tobytes())
+
+    def refused(**changed):
+        model = np.frombuffer(json.dumps(document).encode(), np.uint8)
+        np.savez(tmp_path / "model.npz", **arrays | changed | {"model": model})
+        with pytest.raises(ValueError, match="damaged"):
+            load_model(tmp_path / "model.npz")
+
+    for fields in (step(document, n)[part] for n in (0, 1) for part in ("parameters", "learned")):
+        for name in set(fields) - {"shift_spread_"}:
+            value = fields.pop(name)
+            refused()
+            fields[name] = value
+            if (
+                isinstance(value, dict)
+                and arrays.get(value.get("array"), np.arange(0)).dtype.kind == "f"
+            ):
+                refused(**{value["array"]: arrays[value["array"]] * np.nan})
+
+
 @pytest.mark.parametrize(
     "change, cause",
     [

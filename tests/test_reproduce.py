@@ -241,7 +241,7 @@ def test_results_never_replace_an_input(tmp_path):
     study, table = small_study(7), tmp_path / "table.csv"
     study.X.assign(state=study.y).to_csv(table)
     before = table.read_bytes()
-    with pytest.raises(ValueError, match="overwrite the input"):
+    with pytest.raises(ValueError, match="would overwrite"):
         reproduce_bosio(table, target="state", out=tmp_path)
     assert table.read_bytes() == before
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SAMPLE_ID', 'DataWarning', 'Dataset', 'describe_classes', 'class_counts', 'as_dataset']
 
-# %% ../../nbs/data/00_dataset.ipynb #93539907
+# %% ../../nbs/data/00_dataset.ipynb #a68662f2
 import re
 import warnings
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from ..base.errors import InputError
-from ..base.phrases import counted, quoted
+from ..base.phrases import command_line, counted, printable, quoted
 from .alignment import aligned_table, aligned_values
 from .names import extract, find_name, name_key, shared_part
 
@@ -114,14 +114,14 @@ class Dataset:
 
     def __repr__(self) -> str:
         text = f"{self.name}: {counted(len(self.X), 'sample')} x {counted(self.X.shape[1], 'gene')}"
-        if self.y is None:
-            return text
-        return f"{text}; {self.target or 'classes'}: {class_counts(self.y)}"
+        if self.y is not None:
+            text += f"; {self.target or 'classes'}: {class_counts(self.y)}"
+        return printable(text)
 
     def warn(self, message: str) -> None:
         """Add a note, and raise it as a `DataWarning` too."""
         self.notes.append(message)
-        warnings.warn(message, DataWarning, stacklevel=2)
+        warnings.warn(printable(message), DataWarning, stacklevel=2)
 
     def subset(self, mask: Any) -> "Dataset":
         """The samples for which `mask`, one truth value for each sample, is true."""
@@ -205,7 +205,7 @@ class Dataset:
                 f"Grouping by '{values.name}' groups nothing: no two samples share a value "
                 f"({quoted(known, 6) or 'it is empty'}). Take the part that names the patient "
                 + (
-                    f"with --group-pattern '{shared}'."
+                    f"with --group-pattern {command_line([shared])}."
                     if shared
                     else "with --group-pattern, or choose another column."
                 )

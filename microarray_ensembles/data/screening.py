@@ -24,7 +24,8 @@ from .values import RAW_ABOVE, missing_codes
 _CLINICAL = re.compile(
     r"\b(age|sex|gender|bmi|stage|grade|os|[dpr]fs|efs(?= )|dss|dmfs|survival|follow ?up|time"
     r"|futime|fustat|days?|months?|years?|event|status|dead|death|relapse|recurrence|response"
-    r"|outcome|class|label|target|batch|sentrix|rin|purity|depth|(lib|library|tumou?r) size)\b(?! ?\d)"
+    r"|outcome|class|label|target|batch|sentrix|rin|purity|depth"
+    r"|(lib|library|tumou?r) size)\b(?! ?\d)"
 )
 _PROBE = re.compile(r".+[_-][as]t|ENS[A-Z]+\d.*|ILMN_\d+|A_\d+_P\d+|cg\d{8}")
 _SYMBOL = re.compile(

@@ -12,6 +12,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any
@@ -50,6 +51,7 @@ def _on_processes(
     yield from parallel(delayed(_run_task)(function, shared, *task) for task in tasks)
 
 # %% ../../nbs/evaluation/07_runner.ipynb #66c215cf
+WORKER_WAIT_SECONDS = 20
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -62,11 +64,27 @@ def _run_alone(function: Callable, task: tuple[int, Any], shared: Any) -> _Finis
         return _run_task(function, shared, *task)
 
 
+def _as_finished(client: Any, futures: list[Any]) -> Iterator[_Finished]:
+    last_seen = time.monotonic()
+    while futures:
+        for future in [future for future in futures if future.done()]:
+            futures.remove(future)
+            yield future.result()
+        if client.status != "running":
+            raise ConnectionError("it has closed")
+        if any(client.nthreads().values()):
+            last_seen = time.monotonic()
+        elif time.monotonic() - last_seen > WORKER_WAIT_SECONDS:
+            raise ConnectionError(f"it has had no worker for {WORKER_WAIT_SECONDS} seconds")
+        time.sleep(0.05)
+
+
 def _on_cluster(
     function: Callable, shared: Any, tasks: list[tuple[int, Any]], address: str
 ) -> Generator[_Finished, None, None]:
     try:
-        from distributed import Client, as_completed
+        from distributed import Client, KilledWorker
+        from distributed.client import ClosedClientError
     except ImportError:
         raise InputError(
             "A scheduler needs Dask. Install it with: pip install dask distributed"
@@ -80,11 +98,17 @@ def _on_cluster(
         ) from None
     with closing(client), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        # In a partial, Dask does not search the arguments for tasks of its own.
-        data = client.submit(partial(_hand_over, shared), pure=False)
-        futures = [client.submit(partial(_run_alone, function, t), data, pure=False) for t in tasks]
-        for future in as_completed(futures, loop=client.loop):
-            yield future.result()
+        try:
+            # In a partial, Dask does not search the arguments for tasks of its own.
+            data = client.submit(partial(_hand_over, shared), pure=False)
+            runs = [partial(_run_alone, function, task) for task in tasks]
+            yield from _as_finished(client, [client.submit(run, data, pure=False) for run in runs])
+        except (OSError, CancelledError, ClosedClientError, KilledWorker) as error:
+            raise OSError(
+                f"The Dask cluster at {address} cannot finish the work: "
+                f"{str(error).partition('. ')[0]}. Check it, or leave the scheduler out to run on "
+                "this computer."
+            ) from None
 
 # %% ../../nbs/evaluation/07_runner.ipynb #361715db
 @contextmanager

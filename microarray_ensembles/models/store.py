@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['FORMAT', 'FORMAT_VERSION', 'MOST_UNPACKED_BYTES', 'SAVABLE', 'check_savable', 'save_model', 'load_model']
 
-# %% ../../nbs/models/19_store.ipynb #10a135de
+# %% ../../nbs/models/19_store.ipynb #76ca32e1
+import io
 import json
 import os
 import zlib
@@ -23,32 +24,38 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import __version__
 from ..base.errors import InputError
-from ..base.files import atomic_path
+from ..base.files import MODEL, write_result
+from ..base.phrases import in_words
 from .normalise import Normaliser
-from .pipeline import as_model
+from .pipeline import Model, as_model
 from .resemblance import Guard
 
-# %% ../../nbs/models/19_store.ipynb #0d344b38
+# %% ../../nbs/models/19_store.ipynb #c40566c0
 FORMAT, FORMAT_VERSION = "microarray-ensembles model", 2
 MOST_UNPACKED_BYTES = 2**31
+_CLASSIFIER = "n_features_in_ classes_ class_counts_ "
+_BAGGING = ("bagging", _CLASSIFIER + "features_ estimators_ effects_")
 SAVABLE = {
-    "Model": "pipeline",
-    "Preprocessor": "preprocess",
-    "Normaliser": "normalise",
-    "Guard": "resemblance",
-    "Metagenes": "metagenes",
-    "Experts": "experts",
-    "ThinnedEnsemble": "thinning",
-    "BinnedNaiveBayes": "bayes",
-    "FSClassifier": "bagging",
-    "SelectBagging": "bagging",
-    "SelectBoosting": "boosting",
-    "IFFSClassifier": "iffs",
-}
+    "Model": ("pipeline", ""),
+    "Preprocessor": ("preprocess", "n_features_in_ by_id_ used_ genes_ scale_ outputs_ kept_ "
+                     "normaliser_ guard_ averages_repeats_"),
+    "Normaliser": ("normalise", ""),
+    "Guard": ("resemblance", ""),
+    "Metagenes": ("metagenes", "n_features_in_ mean_ children_ weights_ similarity_"),
+    "Experts": ("experts", "thresholds_ rising_"),
+    "ThinnedEnsemble": ("thinning", _CLASSIFIER + "tree_ gene_spread_ experts_ paths_ size_ slope_ "
+                        "offsets_ n_nonexperts_ size_scores_"),
+    "BinnedNaiveBayes": ("bayes", _CLASSIFIER + "precision_ means_ deviations_"),
+    "FSClassifier": _BAGGING,
+    "SelectBagging": _BAGGING,
+    "SelectBoosting": ("boosting", _CLASSIFIER + "mean_ scale_ coef_ intercept_ slope_"),
+    "IFFSClassifier": ("iffs", _CLASSIFIER + "tree_ gene_spread_ features_ search_errors_ coef_ "
+                       "intercept_ slope_"),
+}  # fmt: skip
 
 # %% ../../nbs/models/19_store.ipynb #4dd7f623
 def _estimator_class(name: str) -> type:
-    return resolve_name(f"microarray_ensembles.models.{SAVABLE[name]}:{name}")
+    return resolve_name(f"microarray_ensembles.models.{SAVABLE[name][0]}:{name}")
 
 
 def _encode(value: Any, arrays: dict[str, NDArray]) -> Any:
@@ -94,23 +101,55 @@ def _encode_estimator(estimator: Any, arrays: dict[str, NDArray]) -> dict[str, A
         "learned": {key: _encode(value, arrays) for key, value in learned.items()},
     }
 
+# %% ../../nbs/models/19_store.ipynb #31357a5e
+def _from_format_1(name: str, learned: dict[str, Any]) -> None:
+    if name == "Preprocessor":
+        own = (learned.pop(f"{field}_") for field in ("floor", "reference", "anchors"))
+        learned["normaliser_"] = Normaliser(learned["scale_"], *own)
+        guarding = ("means", "spread", "limits", "fingerprints")
+        learned["guard_"] = Guard(*(learned.pop(f"{field}_") for field in guarding))
+        learned["averages_repeats_"] = False
+    if name == "ThinnedEnsemble":
+        learned["offsets_"] = np.zeros(1)
 
-def _from_format_1(learned: dict[str, Any]) -> None:
-    """A `Preprocessor` of format 1 held the fields of its normaliser and guard itself."""
-    own = (learned.pop(f"{name}_") for name in ("floor", "reference", "anchors"))
-    learned["normaliser_"] = Normaliser(learned["scale_"], *own)
-    guarding = ("means", "spread", "limits", "fingerprints")
-    learned["averages_repeats_"] = False  # Repeated ids were matched by their order.
-    learned["guard_"] = Guard(*(learned.pop(f"{name}_") for name in guarding))
+
+def _check_numbers(fields: dict[str, Any]) -> None:
+    for name, value in fields.items():
+        if isinstance(value, dict):
+            _check_numbers(value)
+        # A search with no folds has no errors, and an expert with no gap an infinite threshold.
+        elif isinstance(value, float | np.ndarray) and np.asarray(value).dtype.kind == "f":
+            fine = ~np.isnan(value) if name == "thresholds_" else np.isfinite(value)
+            if not np.all(fine) and name != "search_errors_":
+                raise ValueError(f"{name} holds numbers that are not finite")
 
 
-def _decode(value: Any, arrays: Any) -> Any:
+def _build(name: str, parameters: dict[str, Any], learned: dict[str, Any], version: int) -> Any:
+    _check_numbers(parameters | learned)
+    if name == "Model":
+        estimator = as_model(Pipeline([tuple(step) for step in parameters["steps"]]))
+    else:
+        estimator = _estimator_class(name)(**parameters)
+        if version == 1 and learned:
+            _from_format_1(name, learned)
+        if lacking := {*vars(estimator), *(SAVABLE[name][1].split() if learned else ())} - {
+            *parameters,
+            *learned,
+        }:
+            raise ValueError(f"{name} lacks {in_words(sorted(lacking))}")
+    vars(estimator).update(learned)
+    if name == "Metagenes" and learned:
+        estimator.check_tree()
+    return estimator
+
+
+def _decode(value: Any, arrays: Any, version: int) -> Any:
     def each(fields: dict[str, Any]) -> dict[str, Any]:
-        return {key: _decode(item, arrays) for key, item in fields.items()}
+        return {key: _decode(item, arrays, version) for key, item in fields.items()}
 
     match value:
         case list():
-            return [_decode(item, arrays) for item in value]
+            return [_decode(item, arrays, version) for item in value]
         case {"array": name}:
             return arrays[name]
         case {"labels": labels}:
@@ -120,19 +159,24 @@ def _decode(value: Any, arrays: Any) -> Any:
         case {"table": columns}:
             return pd.DataFrame(each(columns))
         case {"estimator": name, "parameters": parameters, "learned": learned}:
-            estimator = _estimator_class(name)(**each(parameters))
-            vars(estimator).update(each(learned))
-            if name == "Preprocessor" and "reference_" in learned:
-                _from_format_1(vars(estimator))
-            if name == "ThinnedEnsemble" and learned:
-                vars(estimator).setdefault("offsets_", np.zeros(1))  # Format 1 had none.
-            if name == "Model":
-                estimator = as_model(Pipeline([tuple(step) for step in estimator.steps]))
-                vars(estimator).update(each(learned))
-            if name == "Metagenes" and learned:
-                estimator.check_tree()
-            return estimator
+            return _build(name, each(parameters), each(learned), version)
+        case dict():
+            raise ValueError("a field is missing")
     return value
+
+
+def _tried(model: Any) -> Any:
+    check_is_fitted(model)
+    if isinstance(model, Model):
+        preprocessor = model.preprocessor
+        reference = np.full((1, preprocessor.n_features_in_), np.nan, dtype=np.float32)
+        reference[0, preprocessor.used_] = preprocessor.normaliser_.reference
+        arrays = preprocessor.examine(reference)
+        preprocessor.seen_in_training(arrays)
+        probabilities = model.learner.predict_proba(model.named(arrays.values))
+        if probabilities.shape != (1, len(model.class_counts_)) or np.isnan(probabilities).any():
+            raise ValueError("it cannot predict")
+    return model
 
 # %% ../../nbs/models/19_store.ipynb #32ebde9e
 def check_savable(model: BaseEstimator) -> None:
@@ -141,30 +185,30 @@ def check_savable(model: BaseEstimator) -> None:
 
 
 def save_model(model: BaseEstimator, path: str | os.PathLike) -> None:
-    """Write a fitted model. An earlier file at `path` is replaced only by a whole new one."""
+    """Write a fitted model. Only an earlier model is replaced, and only by a whole new one."""
     arrays: dict[str, Any] = {}
     content = _encode(model, arrays)
     check_is_fitted(model)
     header = {"format": FORMAT, "version": FORMAT_VERSION, "written_by": __version__}
     arrays["model"] = np.frombuffer(json.dumps({**header, "model": content}).encode(), np.uint8)
-    with atomic_path(path) as draft, draft.open("wb") as file:
-        np.savez_compressed(file, **arrays)
+    np.savez_compressed(archive := io.BytesIO(), **arrays)
+    write_result(path, archive.getvalue(), MODEL)
 
 
 def load_model(path: str | os.PathLike) -> Any:
     """Open a model written by `save_model` or `microarray-ensembles train`."""
-    with open(path, "rb") as file:
+    with open(os.path.expanduser(path), "rb") as file:
         try:
             unpacked = sum(entry.file_size for entry in ZipFile(file).infolist())
             if unpacked > MOST_UNPACKED_BYTES:
-                raise InputError("it unpacks to more than 2 GB")
+                raise ValueError("it unpacks to more than 2 GB")
             file.seek(0)
             arrays = np.load(file, allow_pickle=False)
             document = json.loads(arrays["model"].tobytes())
             if document["format"] == FORMAT and document["version"] <= FORMAT_VERSION:
-                return _decode(document["model"], arrays)
+                return _tried(_decode(document["model"], arrays, document["version"]))
         except (BadZipFile, zlib.error, OSError, EOFError, KeyError, TypeError, ValueError,
-                RuntimeError) as error:  # fmt: skip
+                RuntimeError, AttributeError, IndexError) as error:  # fmt: skip
             raise InputError(
                 f"{path} is not a model file, or is damaged ({error}). Give a file written by "
                 "`train` or `save_model`."

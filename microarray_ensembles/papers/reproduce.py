@@ -9,14 +9,13 @@ __all__ = ['reproduce_bosio', 'reproduce_dittman']
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..base.errors import InputError, about
-from ..base.files import write_together
+from ..base.errors import about
+from ..base.files import DOCUMENT, check_folder
 from ..data.example import load_example
 from ..evaluation.joining import Design
 from ..evaluation.planning import plan_study, settle_seed
@@ -34,14 +33,8 @@ from ..workflows.sources import Source, load_sources
 _TABLES = "table comparison scores curves datasets wins anova tukey paired means".split()
 
 
-def _prepare_folder(out: Path, sources: list[Source]) -> None:
-    inputs = {file.resolve() for source in sources for file in source.files}
-    for path in (out / f"{name}.csv" for name in _TABLES):
-        if path.resolve() in inputs:
-            raise InputError(
-                f"The results would overwrite the input '{path}'. Choose another --out."
-            )
-    write_together(out, {})
+# A first look, before the long run. Saving compares each table's whole header.
+_MARKS = {f"{name}.csv": rb"(dataset|method|ranker|scored_on|source),[a-z_]+," for name in _TABLES}
 
 
 @dataclass
@@ -68,7 +61,7 @@ class _Job:
             with about(source.name):
                 studies[source.name] = plan(self, source)
         if self.out is not None:
-            _prepare_folder(Path(self.out).expanduser(), sources)
+            check_folder(self.out, _MARKS | {"results.json": DOCUMENT})
         return studies
 
     def finish(

@@ -5,17 +5,18 @@
 # %% auto #0
 __all__ = ['Reproduction']
 
-# %% ../../nbs/papers/06_reproduction.ipynb #fd8dfdca
+# %% ../../nbs/papers/06_reproduction.ipynb #87aba37d
 import base64
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from ..base.files import write_together
-from ..base.phrases import remarks, wrapped
+from ..base.files import DOCUMENT, FIGURE, write_report
+from ..base.phrases import printable, remarks, wrapped
 from ..data.output import csv_text, json_text, plain
 from .writeup import WriteUp
 from ..report.page import Page, figure_uri, render_page, software_versions
@@ -45,7 +46,7 @@ class Reproduction:
             ),
             remarks(notes=self.notes),
         ]
-        return "\n\n".join(filter(None, parts))
+        return printable("\n\n".join(filter(None, parts)))
 
     __repr__ = __str__
 
@@ -65,14 +66,15 @@ class Reproduction:
     def save(self, directory: str | os.PathLike) -> list[Path]:
         """Write `report.html`, `results.json`, each table (CSV) and each figure (SVG), or none."""
         images = self._images()
-        texts = {
-            "report.html": self._page(images),
-            "results.json": json_text(self.to_dict()) + "\n",
-        }
-        texts |= {f"{name}.csv": csv_text(table) for name, table in self.tables.items()}
+        texts = {f"{name}.csv": csv_text(table) for name, table in self.tables.items()}
+        marks = {name: re.escape(text.partition("\n")[0].encode()) for name, text in texts.items()}
+        texts = {"results.json": json_text(self.to_dict()) + "\n"} | texts
         for name, uri in images.items():
             texts[f"{name}.svg"] = base64.b64decode(uri.partition(",")[2]).decode()
-        return write_together(directory, texts)
+            marks[f"{name}.svg"] = FIGURE
+        return write_report(
+            directory, self._page(images), texts, marks | {"results.json": DOCUMENT}
+        )
 
     def _images(self) -> dict[str, str]:
         from microarray_ensembles.papers import plots

@@ -18,7 +18,7 @@ from platform import python_version
 from typing import Any, Self
 
 from .. import __version__
-from ..base.files import atomic_path
+from ..base.files import PAGE, write_result
 
 # %% ../../nbs/report/02_page.ipynb #8a2c44f9
 _INK = "#374151"
@@ -59,8 +59,7 @@ class Page(str):
     def saved(self, path: str | os.PathLike | None) -> Self:
         """The page, after writing it to `path` if there is one."""
         if path is not None:
-            with atomic_path(path) as draft:
-                draft.write_text(self, encoding="utf-8")
+            write_result(path, self.encode(), PAGE)
         return self
 
     def __repr__(self) -> str:

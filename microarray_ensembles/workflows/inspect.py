@@ -7,7 +7,6 @@ __all__ = ['Target', 'Inspection', 'inspect']
 
 # %% ../../nbs/workflows/01_inspect.ipynb #aa339028
 import re
-import shlex
 import textwrap
 from dataclasses import asdict, dataclass, replace
 from html import escape
@@ -17,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from ..base.errors import InputError
-from ..base.phrases import counted
+from ..base.phrases import command_line, counted, printable
 from ..data.checks import SMALLEST_CLASS, find_concerns
 from ..data.dataset import SAMPLE_ID, Dataset, describe_classes
 from ..data.labels import unify_spellings
@@ -51,7 +50,7 @@ class Target:
         return [name for name, count in self.classes.items() if count >= SMALLEST_CLASS]
 
     def __str__(self) -> str:
-        pattern = f" with --pattern {shlex.quote(self.pattern)}" if self.pattern else ""
+        pattern = f" with --pattern {command_line([self.pattern])}" if self.pattern else ""
         return f"{self.name}{pattern}: {describe_classes(self.classes, self.unlabelled)}"
 
 # %% ../../nbs/workflows/01_inspect.ipynb #32cde978
@@ -104,8 +103,8 @@ def _next_command(data: Dataset, command: str | None, target: Target | None) -> 
     if target and 1 < len(target.usable) < len(target.classes) and "--classes" not in given:
         words += [word for name in target.usable for word in ("--classes", name)]
 
-    source = command or shlex.quote(data.name)
-    return f"microarray-ensembles evaluate {source} {shlex.join(words)}".strip()
+    source = command or command_line([data.name])
+    return f"microarray-ensembles evaluate {source} {command_line(words)}".strip()
 
 # %% ../../nbs/workflows/01_inspect.ipynb #90c937e9
 _SCALES = {
@@ -184,7 +183,7 @@ class Inspection:
             "\n".join([title, *map(wrapper.fill, items)])
             for title, items in self._sections().items()
         ]
-        return "\n\n".join([*blocks, f"Next\n  {self.next_command}"])
+        return printable("\n\n".join([*blocks, f"Next\n  {self.next_command}"]))
 
     __repr__ = __str__
 

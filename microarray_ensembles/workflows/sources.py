@@ -109,12 +109,11 @@ class Options:
 
 
 class Source(NamedTuple):
-    """A dataset with its validation set and its groups, its options, and the files it came from."""
+    """A dataset with its validation set and its groups, and its options."""
 
     name: str
     cohorts: list[Cohort]
     options: Options = Options({})
-    files: tuple[Path, ...] = ()
 
 # %% ../../nbs/workflows/05_sources.ipynb #9faac653
 def _is_file(source: Any) -> bool:
@@ -155,15 +154,7 @@ def load_source(source: Any, options: Options, known_genes: Iterable[str] | None
         group_pattern=options.group_pattern,
         for_training=known_genes is None,
     )
-    named = (
-        source,
-        options.test,
-        options.test_labels,
-        reading.get("labels"),
-        reading.get("annotation"),
-    )
-    files = tuple(Path(str(name)).expanduser() for name in named if _is_file(name))
-    return Source(options.name or data.name, cohorts, options, files)
+    return Source(options.name or data.name, cohorts, options)
 
 # %% ../../nbs/workflows/05_sources.ipynb #77fd5ef4
 _PATHS = ("file", "labels", "test", "test_labels", "annotation")

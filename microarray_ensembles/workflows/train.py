@@ -16,6 +16,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from ..base.errors import check_count
+from ..base.files import MODEL, check_writable
 from ..base.phrases import counted, quoted, remarks, wrapped
 from ..data.dataset import class_counts
 from ..data.output import plain
@@ -109,6 +110,7 @@ def train(
     model = make_model(method, random_state)
     if out is not None:
         check_savable(model)
+        check_writable(out, MODEL)
     if max_genes is not None:
         check_count("The most genes (--max-genes)", max_genes)
     cohorts = as_cohorts(X, y, groups, batch=batch)
