@@ -10,8 +10,9 @@ parser.read("settings.ini", encoding="utf-8")
 settings = parser["DEFAULT"]
 package = settings["lib_path"]
 
-extras = {name: settings[f"{name}_requirements"].split() for name in ("dask", "h5ad", "dev")}
-extras["dev"] += extras["dask"] + extras["h5ad"]
+optional = ("dask", "h5ad", "parquet")
+extras = {name: settings[f"{name}_requirements"].split() for name in (*optional, "dev")}
+extras["dev"] += [requirement for name in optional for requirement in extras[name]]
 
 setup(
     name=settings["lib_name"],

@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from functools import partial
 
 import numpy as np
 import pytest
@@ -73,6 +74,31 @@ def test_recorded_values(folder, entries, kind):
             check(read(folder, entry), entry)
         warned = any(warning.category is DataWarning for warning in caught)
         assert warned == (entry["file"] == "GDS84.soft.gz"), entry["file"]
+
+
+def test_made_up_cases_in_the_layouts_of_real_tools(real_data):
+    folder = real_data / "cases"
+    for entry in json.loads((folder / "expected.json").read_text()):
+        labels = entry["label_file"] and folder / entry["label_file"]
+        read_case = partial(
+            read_expression, folder / entry["file"], labels=labels, target=entry["target"]
+        )
+        if entry["refuse"]:
+            with pytest.raises(InputError, match=entry["refuse"]):
+                read_case()
+            continue
+        with warnings.catch_warnings(action="ignore", category=DataWarning):
+            data = read_case()
+        found = {
+            "n_samples": len(data.X),
+            "n_genes": data.X.shape[1],
+            "first_sample": data.X.index[0],
+            "first_gene": data.X.columns[0],
+            "class_counts": None if data.y is None else data.y.value_counts().to_dict(),
+        }
+        assert found == {key: entry[key] for key in found}, entry["name"]
+        for sample, gene, value in entry["spots"]:
+            assert data.X.loc[sample, gene] == pytest.approx(value), entry["name"]
 
 
 def test_tables_are_oriented_without_their_sheets(folder, entries):

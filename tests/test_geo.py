@@ -163,6 +163,19 @@ def test_several_platforms(geo):
         read_expression("GSE12345")
 
 
+def test_a_series_in_parts(geo):
+    second = gzip.compress(gzip.decompress(matrix(rows="p1\t3\t4\n")).replace(b"GSM", b"GSM9"))
+    names = [FILE.replace("matrix", f"matrix-{part}") for part in (1, 2)]
+    geo.offer({names[0]: [503, 503, 503, matrix()], names[1]: [second]})
+    with pytest.raises(OSError):
+        read_expression("GSE12345")
+    for _ in range(2):
+        data = read_expression("GSE12345", target="tissue")
+        assert data.X["p1"].to_dict() == {"GSM1": 1, "GSM2": 2, "GSM91": 3, "GSM92": 4}
+        assert list(data.y) == ["liver", "lung"] * 2
+        geo.answers = {}
+
+
 def test_data_set(geo):
     soft = "^DATASET = GDS5\n!dataset_table_begin\nID_REF\tGSM1\np1\t2\n!dataset_table_end\n"
     geo.answers["/datasets/GDSnnn/GDS5/soft/GDS5.soft.gz"] = [gzip.compress(soft.encode())]

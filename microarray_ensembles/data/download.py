@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['TIMEOUT_SECONDS', 'RETRIES', 'cache_folder', 'geo_folder', 'read_accession']
 
-# %% ../../nbs/data/09_download.ipynb #a1ffa413
+# %% ../../nbs/data/09_download.ipynb #0fff4dd5
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
@@ -23,7 +23,12 @@ from urllib3.exceptions import HTTPError
 from ..base.errors import InputError, about
 from ..base.files import atomic_path
 from .dataset import Dataset
-from .formats.geo import choose_platform, read_series_matrix, read_soft
+from microarray_ensembles.data.formats.geo import (
+    choose_platform,
+    join_parts,
+    read_series_matrix,
+    read_soft,
+)
 from .text import CutOffError, check_bytes, read_lines, read_start
 
 # %% ../../nbs/data/09_download.ipynb #fb424e16
@@ -94,7 +99,7 @@ def _blocks(url: str) -> Iterator[bytes]:
 
 def _listed_files(accession: str) -> list[str]:
     page = b"".join(_blocks(geo_folder(accession))).decode("latin-1")
-    names = re.findall(rf"\b{accession}(?:-GPL\d+)?_series_matrix\.txt\.gz", page)
+    names = re.findall(rf"\b{accession}(?:-GPL\d+)?_series_matrix(?:-\d+)?\.txt\.gz", page)
     if not names:
         raise ConnectionError("the server sent a page that lists no series matrix")
     return names
@@ -115,33 +120,44 @@ def _download(accession: str, path: Path, encoding: str | None) -> Dataset:
         return _read(draft, path.name, encoding)
 
 
-def _file_name(names: list[str], platform: str | None) -> str:
-    """The file to read. Only a series on several platforms has them in its files' names."""
-    by_platform = {match[0]: name for name in names if (match := re.search(r"GPL\d+", name))}
-    return by_platform[choose_platform(platform, by_platform)] if by_platform else names[0]
+def _parts(names: Iterable[str], platform: str | None) -> list[str]:
+    """The files to read, in order. Only a series on several platforms has them in its names."""
+    platforms = {name: "".join(re.findall(r"GPL\d+", name)) for name in names}
+    chosen = choose_platform(platform, platforms.values()) if any(platforms.values()) else ""
+    return sorted(
+        (name for name in platforms if platforms[name] == chosen),
+        key=lambda name: (len(name), name),
+    )
+
+
+def _cached_or_downloaded(accession: str, path: Path, encoding: str | None) -> Dataset:
+    if not path.is_file():
+        return _with_retries(lambda: _download(accession, path, encoding), accession)
+    try:
+        return _read(path, path.name, encoding)
+    except InputError as error:
+        raise InputError(f"{error} To do so, delete the cached copy, {path}.") from None
 
 # %% ../../nbs/data/09_download.ipynb #6536e2fc
 def read_accession(accession: str, platform: str | None, encoding: str | None = None) -> Dataset:
     """The GEO series (`GSE20194`) or data set (`GDS507`), from the cache if it is there."""
     accession, cache = accession.upper(), cache_folder()
-    name = f"{accession}.soft.gz"
+    names = [f"{accession}.soft.gz"]
     if accession.startswith("GSE"):
-        names = [f"{accession}{part}_series_matrix.txt.gz" for part in ("", f"-{platform}".upper())]
-        cached = [name for name in names if (cache / name).is_file()]
-        name = cached[0] if cached else _file_name(_series_files(accession, cache), platform)
-    path = cache / name
-    if not path.is_file():
-        return _with_retries(lambda: _download(accession, path, encoding), accession)
-    try:
-        return _read(path, name, encoding)
-    except InputError as error:
-        raise InputError(f"{error} To do so, delete the cached copy, {path}.") from None
+        stems = [f"{accession}{part}_series_matrix" for part in ("", f"-{platform}".upper())]
+        cached = [
+            path.name for path in cache.glob("*.txt.gz") if path.name.startswith(tuple(stems))
+        ]
+        whole = any(re.search(r"matrix(-1)?\.txt", name) for name in cached)
+        names = _parts(cached if whole else _series_files(accession, cache), platform)
+    parts = [_cached_or_downloaded(accession, cache / name, encoding) for name in names[::-1]]
+    return join_parts(parts[::-1])
 
 
 def _series_files(accession: str, cache: Path) -> list[str]:
     try:
         return _with_retries(lambda: _listed_files(accession), accession)
     except OSError as error:
-        kept = [path.name.split("-")[1].split("_")[0] for path in cache.glob(f"{accession}-GPL*")]
+        kept = {path.name.split("-")[1].split("_")[0] for path in cache.glob(f"{accession}-GPL*")}
         hint = f" Already downloaded: --platform {' or '.join(sorted(kept))}." if kept else ""
         raise OSError(f"{error}{hint}") from None

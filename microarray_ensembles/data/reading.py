@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_expression']
 
-# %% ../../nbs/data/13_reading.ipynb #da95516a
+# %% ../../nbs/data/13_reading.ipynb #6c410602
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -20,38 +20,40 @@ import pandas as pd
 
 from ..base.errors import InputError, about
 from ..base.phrases import counted, quoted
-from .cells import delimited, distinct_names, frame_as_text
+from .cells import delimited, distinct_names, frame_as_text, without_marks
+from microarray_ensembles.data.conventions import (
+    CLASS_HEADING,
+    SAMPLE_FIELD,
+    SAMPLE_HEADING,
+    TALLY,
+    is_like,
+    without_versions,
+)
 from .dataset import SAMPLE_ID, Dataset, name_key
-from .formats.arff import is_orange, read_arff, read_orange
+from .formats.arff import read_arff
+from .formats.columns import read_frame
 from .formats.gct import add_cls, is_cls, is_res, read_gct, read_res
 from .formats.geo import choose_platform, read_series_matrix, read_soft
 from .formats.h5ad import is_h5ad, read_h5ad
+from .formats.orange import is_orange, read_orange
+from .formats.parquet import is_parquet, read_parquet
+from .formats.r import is_r_data, read_r_data, read_r_frames
 from .formats.tables import read_table
 from .formats.workbook import choose_sheet, is_workbook, read_workbook
+from .grid import NO_VALUES
 from microarray_ensembles.data.labels import (
     SampleSheet,
     keep_samples,
     rename_classes,
+    settle_marks,
     unify_spellings,
 )
-from microarray_ensembles.data.orientation import (
-    CLASS_HEADING,
-    SAMPLE_FIELD,
-    SAMPLE_HEADING,
-    Hints,
-    is_like,
-)
+from .orientation import Hints, turned
 from .symbols import add_annotation, add_own_symbols
 from .text import Line, all_lines, check_samples, read_lines
 
 # %% ../../nbs/data/13_reading.ipynb #2022d658
 _EMPTY = "The file is empty. Save or download it again."
-
-
-def _turned(data: Dataset, genes_are_in: str, hints: Hints) -> Dataset:
-    if hints.genes_in in (None, genes_are_in):
-        return data
-    return Dataset(data.X.T, samples=data.genes, genes=data.samples, notes=data.notes)
 
 
 def _read_text(
@@ -63,19 +65,19 @@ def _read_text(
     lines = chain(top, lines)
     start = top[0][1].lstrip(' "\ufeff').lower()
     if re.match(r"#1\.[23]\b", start):
-        return _turned(read_gct(lines), "rows", hints)
+        return turned(read_gct(lines), "rows", hints)
     if start.startswith(("!series_", "!sample_")):
-        return _turned(read_series_matrix(lines), "rows", hints)
+        return turned(read_series_matrix(lines), "rows", hints)
     if re.match(r"\^(database|dataset|subset|series|platform|sample|annotation)\b", start):
-        return _turned(read_soft(lines, platform), "rows", hints)
+        return turned(read_soft(lines, platform), "rows", hints)
     if start.startswith(("%", "@relation")):
-        return _turned(read_arff(lines), "columns", hints)
+        return turned(read_arff(lines), "columns", hints)
     if start.startswith(("<!doctype", "<html", "<?xml")):
         raise InputError("It is a web page, not data. Download the file itself, and not its page.")
     if is_res(top):
-        return _turned(read_res(lines), "rows", hints)
+        return turned(read_res(lines), "rows", hints)
     if is_orange(top):
-        return _turned(read_orange(all_lines(lines)), "columns", hints)
+        return turned(read_orange(all_lines(lines)), "columns", hints)
     if is_cls(top) and len(top) > 1 and top[1][1].startswith("#"):
         raise InputError(
             "It is a CLS file of labels. Give it with --labels, beside the GCT or RES file."
@@ -88,16 +90,20 @@ def _read_file(
     path: Path, hints: Hints, platform: str | None, sheet: str | None, encoding: str | None
 ) -> Dataset:
     if is_workbook(path):
-        sheets = read_workbook(path)
-        name = choose_sheet(sheets, sheet)
+        sheets = read_workbook(path, hidden=sheet is not None)
+        sizes = {name: sum(text.count("\t") + 1 for _, text in sheets[name]) for name in sheets}
+        name, notes = choose_sheet(sizes, sheet)
         data = _read_text(iter(sheets[name]), hints, platform, "\t")
-        if sheet is None and len(sheets) > 1:
-            data.notes.append(f"Read the largest sheet, '{name}'. Choose another with --sheet.")
+        data.notes += notes
         return data
+    if is_r_data(path):
+        return read_r_data(path, hints, sheet, encoding)
     if sheet is not None:
         raise InputError("It is not a workbook, so it has no sheets. Leave out --sheet.")
     if is_h5ad(path):
-        return _turned(read_h5ad(path), "columns", hints)
+        return turned(read_h5ad(path, hints.quantity), "columns", hints)
+    if is_parquet(path):
+        return read_frame(read_parquet(path), hints)
     with closing(read_lines(path, encoding)) as lines:
         return _read_text(lines, hints, platform)
 
@@ -123,7 +129,9 @@ def _without_annotations(data: Dataset, asked: Sequence[str], hints: Hints) -> D
         if not digits_matter and has_digit(name):  # Most gene ids are settled here, and quickly.
             return False
         if (key := name_key(name)) not in keys:
-            return bool(SAMPLE_FIELD.fullmatch(key) or SAMPLE_HEADING.fullmatch(key))
+            return bool(
+                SAMPLE_FIELD.fullmatch(key) or SAMPLE_HEADING.fullmatch(key) or TALLY.fullmatch(key)
+            )
         # A target such as TP53 (its mutation, from elsewhere) must not cost the gene TP53.
         elsewhere = not hints.asks_for(name) or data.find_column(name) is not None
         return not elsewhere or data.X.iloc[:, position].nunique() <= min(len(data.X) / 2, 10)
@@ -131,6 +139,8 @@ def _without_annotations(data: Dataset, asked: Sequence[str], hints: Hints) -> D
     fields = np.array([is_annotation(position, name) for position, name in enumerate(ids.tolist())])
     if not fields.any():
         return data
+    if fields.all():
+        raise InputError(f"{data.name}: {NO_VALUES}")
     moved = frame_as_text(data.X.loc[:, fields]).set_axis(data.X.index)
     samples = pd.concat([data.samples, moved], axis=1)
     samples.columns = distinct_names(samples.columns)
@@ -163,6 +173,10 @@ def _read_labels(labels: Any, encoding: str | None) -> SampleSheet | list[Line] 
     with about(path):
         if is_workbook(path):
             return SampleSheet((lines, "\t") for lines in read_workbook(path).values())
+        if is_r_data(path):
+            return SampleSheet.from_python(*read_r_frames(path, encoding))
+        if is_parquet(path):
+            return SampleSheet.from_python(read_parquet(path))
         lines = all_lines(read_lines(path, encoding))
         if not lines:
             raise InputError(_EMPTY)
@@ -170,11 +184,14 @@ def _read_labels(labels: Any, encoding: str | None) -> SampleSheet | list[Line] 
 
 
 def _add_labels(
-    data: Dataset, labels: SampleSheet | list[Line] | None, asked: Sequence[str]
+    data: Dataset,
+    labels: SampleSheet | list[Line] | None,
+    asked: Sequence[str],
+    cls_order: str | None,
 ) -> str | None:
     """Add the labels' annotations to `data`, and return the default target."""
     if isinstance(labels, list):
-        add_cls(data, labels)
+        add_cls(data, labels, cls_order)
         return "cls"
     names = list(data.samples) if labels is None else labels.join(data, asked)
     if labels is not None and len(names) == 1:
@@ -196,6 +213,9 @@ def read_expression(
     annotation: str | os.PathLike | None = None,
     platform: str | None = None,
     sheet: str | None = None,
+    quantity: str | None = None,
+    cls_order: str | None = None,
+    decimal: str | None = None,
     encoding: str | None = None,
     known_genes: Iterable[str] | None = None,
 ) -> Dataset:
@@ -204,8 +224,8 @@ def read_expression(
     Parameters
     ----------
     source : path or str
-        A GEO series matrix or SOFT file, GCT, RES, ARFF, Orange table, delimited text, workbook
-        or h5ad file, plain or gzipped. Or a GEO accession, such as `"GSE20194"`.
+        A GEO series matrix or SOFT file, GCT, RES, ARFF, Orange table, delimited text, workbook,
+        h5ad, R or Parquet file, plain or packed. Or a GEO accession, such as `"GSE20194"`.
     labels : path, DataFrame, Series or dict, optional
         A sample sheet, which is joined by id, or a CLS file.
     target : str, optional
@@ -226,7 +246,14 @@ def read_expression(
     platform : str, optional
         The platform to read from a GEO series that has several.
     sheet : str, optional
-        The sheet of a workbook that holds the values.
+        The sheet of a workbook, or the object in an R file, that holds the values.
+    quantity : str, optional
+        Which of several quantities for each sample is the expression, such as `"TPM"`. Also a
+        layer of an h5ad file, or an assay of an R object.
+    cls_order : {"appearance", "index"}, optional
+        How a CLS file's labels get their names where GSEA's way and GenePattern's differ.
+    decimal : {".", ","}, optional
+        The decimal mark of a plain table. By default its numbers show it.
     encoding : str, optional
         The encoding of the text files, such as `"cp1252"`. By default it is told from their start.
     known_genes : iterable of str, optional
@@ -238,24 +265,31 @@ def read_expression(
         Values as in the file. `y` is NaN for unlabelled samples, and None without a target.
         `notes` says what was assumed.
     """
-    if genes_in not in (None, "rows", "columns"):
-        raise InputError(f"genes_in (--genes-in) must be 'rows' or 'columns', not '{genes_in}'.")
+    for option, value, choices in [
+        ("genes_in (--genes-in)", genes_in, ("rows", "columns")),
+        ("cls_order (--cls-order)", cls_order, ("appearance", "index")),
+        ("decimal (--decimal)", decimal, (".", ",")),
+    ]:
+        if value not in (None, *choices):
+            raise InputError(f"{option} must be {choices[0]!r} or {choices[1]!r}, not {value!r}.")
     where = where or {}
     parsed = _read_labels(labels, encoding)
     asked = [str(name) for name in (target, *where) if name is not None]
     table = parsed if isinstance(parsed, SampleSheet) else None
     hints = Hints(
         genes_in,
-        frozenset(map(str, [] if known_genes is None else known_genes)),
+        frozenset(without_versions(map(str, [] if known_genes is None else known_genes))),
         table.share if table else None,
         [name for name in asked if not (table and table.has(name))],
+        quantity,
+        decimal,
     )
     path = _path(source, "The expression data")
     if re.fullmatch(r"(?i)G(SE|DS)\d+", str(source)) and not path.is_file():
         from microarray_ensembles.data.download import read_accession
 
         path = Path(path.name.upper())
-        data = _turned(read_accession(path.name, platform, encoding), "rows", hints)
+        data = turned(read_accession(path.name, platform, encoding), "rows", hints)
     else:
         with about(path):
             data = _read_file(path, hints, platform, sheet, encoding)
@@ -263,9 +297,12 @@ def read_expression(
     if platform is not None and "platform_id" in data.samples:
         choose_platform(platform, data.samples["platform_id"].dropna())
     data = _without_annotations(data, asked, hints)
+    data.genes = without_marks(data.genes)
     _check_gene_ids(data)
+    if re.search(r"_series_matrix-\d+\.txt", data.name):
+        data.warn("This file is one part of a series. Give the accession to read all its samples.")
     with about(Path(labels if isinstance(labels, str | os.PathLike) else "labels")):
-        default = _add_labels(data, parsed, asked)
+        default = _add_labels(data, parsed, asked, cls_order)
     add_own_symbols(data)
     if annotation is not None:
         with about(path := _path(annotation, "The annotation")):
@@ -280,6 +317,7 @@ def read_expression(
     if target is None and (target := SAMPLE_ID if pattern else default):
         others = " Choose another column with --target." if data.samples.shape[1] > 1 else ""
         data.notes.append(f"Took the classes from '{target}'.{others}")
+    settle_marks(data, target, [*(rename or {}), *([] if classes is None else classes)])
     if target is not None:
         y, notes = unify_spellings(data.column(target, pattern))
         y = rename_classes(y, rename or {})

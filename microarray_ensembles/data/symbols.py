@@ -14,15 +14,15 @@ import pandas as pd
 
 from ..base.errors import InputError
 from ..base.phrases import quoted
-from .cells import clean_cells, delimited, text_table
+from .cells import clean_cells, delimited, text_table, without_marks
+from .conventions import is_like, without_versions
 from .dataset import Dataset
-from .orientation import is_like
 from .text import Line
 
 # %% ../../nbs/data/12_symbols.ipynb #82b96d63
 _SYMBOL_HEADINGS = [
-    re.compile(r"((pr )?gene|hgnc|hugo|mgi)? ?symbols?"),
-    re.compile(r"(external )?gene ?names?|ilmn gene|gene assignment|gene"),
+    re.compile(r"((pr|hgnc|hugo|mgi|ncbi|official|approved) ?)?(gene ?)?symbols?|hugo|hgnc"),
+    re.compile(r"((external|associated) )?gene ?(short )?names?|ilmn gene|gene assignment|gene"),
 ]
 _MAYBE_SYMBOLS = re.compile(r"identifier|description|orf")
 
@@ -57,15 +57,16 @@ def add_annotation(data: Dataset, lines: Sequence[Line]) -> None:
     headed = (i for i, row in enumerate(top) if any(is_like(c, *_SYMBOL_HEADINGS) for c in row))
     index = next(headed, 0)
     header = top[index]
-    table = text_table(header, rows[index + 1 :], separator)
+    table = without_marks(text_table(header, rows[index + 1 :], separator))
     symbols = _symbols(table)
     if symbols is None:
         raise InputError(
             f"It has no column of gene symbols among {quoted(header) or 'its lines'}. "
             "Give a platform annotation, or head that column 'Gene symbol'."
         )
-    ids = data.X.columns
-    probes = max((table[name] for name in table), key=lambda cells: ids.isin(cells).sum())
+    ids = pd.Index(without_versions(data.X.columns))
+    columns = (np.array(without_versions(table[name].fillna("")), object) for name in table)
+    probes = max(columns, key=lambda cells: ids.isin(cells).sum())
     found = ids.map(symbols.groupby(probes).first().dropna().to_dict().get).to_numpy(dtype=object)
     count = int(pd.notna(found).sum())
     if not count:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_gct', 'is_res', 'read_res', 'is_cls', 'add_cls']
 
-# %% ../../../nbs/data/formats/01_gct.ipynb #ca2996f8
+# %% ../../../nbs/data/formats/01_gct.ipynb #a574a3b2
 import re
 from collections.abc import Iterator, Sequence
 
@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from ...base.errors import InputError
-from ...base.phrases import counted, quoted
+from ...base.phrases import counted
 from ..cells import annotation_table, clean, clean_cells, exact_cells
-from ..dataset import Dataset, name_key
+from ..dataset import Dataset, find_name
 from ..grid import build_dataset, read_grid
 from ..text import Line, check_size
 
@@ -114,7 +114,7 @@ def is_cls(top: Sequence[Line]) -> bool:
     return bool(re.fullmatch(r"(?i)#numeric|\d+\s+\d+\s+" + ("1?" if named else "1"), first))
 
 
-def add_cls(data: Dataset, lines: Sequence[Line]) -> None:
+def add_cls(data: Dataset, lines: Sequence[Line], order: str | None = None) -> None:
     """Give `data` the annotation `cls`, from the lines of a CLS file."""
     if lines[0][1].lstrip().startswith("#"):
         raise InputError("It holds a continuous phenotype. Give a CLS file of classes.")
@@ -133,24 +133,36 @@ def add_cls(data: Dataset, lines: Sequence[Line]) -> None:
             f"Line {lines[0][0]} declares {n_classes} classes, but {len(names)} are named and "
             f"{len(used)} used. Correct it, and write class names without spaces."
         )
-    meaning, doubtful = _class_names(used, names or used)
-    labels = pd.Series([meaning[code] for code in codes], data.X.index, object)
-    data.samples["cls"] = labels
-    if doubtful:
-        given = "; ".join(
-            f"{code} is '{name}' for {quoted(labels.index[labels == name], 4)}"
-            for code, name in meaning.items()
+    readings = _readings(used, names)
+    described = {
+        way: ", ".join(
+            f"{code} is '{meaning[code]}' ({codes.count(code)}, from "
+            f"'{data.X.index[codes.index(code)]}')"
+            for code in used
         )
-        data.warn(
-            "The CLS codes do not first appear as 0, 1, ..., so they can be read two ways. By the "
-            f"format's rule the first code used is the first class named: {given}. If that is "
-            "wrong, exchange the names with --rename."
+        for way, meaning in readings.items()
+    }
+    if order is None and readings["appearance"] != readings["index"]:
+        raise InputError(
+            "Its labels can be read two ways. By first appearance, as in GSEA, "
+            f"{described['appearance']}. By index, as in GenePattern, {described['index']}. "
+            "Choose with --cls-order appearance or --cls-order index."
         )
+    meaning = readings[order or "appearance"]
+    data.samples["cls"] = pd.Series([meaning[code] for code in codes], data.X.index, object)
+    data.notes.append(f"In the CLS file {described[order or 'appearance']}.")
 
 
-def _class_names(used: list[str], names: list[str]) -> tuple[dict[str, str], bool]:
-    """Each code's class, and whether other programs might give it another."""
-    by_key = {name_key(name): name for name in names}
-    if all(name_key(code) in by_key for code in used):
-        return {code: code if code in names else by_key[name_key(code)] for code in used}, False
-    return dict(zip(used, names, strict=False)), used != [str(n) for n in range(len(used))]
+def _readings(used: list[str], names: list[str]) -> dict[str, dict[str, str]]:
+    """Each code's class by first appearance and by index."""
+    by_appearance = by_index = dict(zip(used, names or used, strict=False))
+    from_zero, from_one = (
+        {str(i): name for i, name in enumerate(names, start)} for start in (0, 1)
+    )
+    if from_zero.keys() >= set(used):
+        by_index = {code: from_zero[code] for code in used}
+    elif all(find_name(code, names) for code in used):
+        by_appearance = by_index = {code: find_name(code, names) for code in used}
+    elif from_one.keys() >= set(used):
+        by_index = {code: from_one[code] for code in used}
+    return {"appearance": by_appearance, "index": by_index}

@@ -7,34 +7,45 @@ __all__ = ['is_h5ad', 'read_h5ad']
 
 # %% ../../../nbs/data/formats/04_h5ad.ipynb #c763c3b6
 from pathlib import Path
+from typing import Any
 
 from ...base.errors import InputError
 from ..cells import frame_as_text
 from ..dataset import Dataset
 from ..grid import build_dataset
+from ..quantities import choose_quantity
 from ..text import check_size, read_start, seekable
 
 # %% ../../../nbs/data/formats/04_h5ad.ipynb #995bccb2
+def _shape(stored: Any) -> tuple[int, ...]:
+    return tuple(stored.attrs["shape"]) if "shape" in stored.attrs else stored.shape
+
+
 def is_h5ad(path: Path) -> bool:
     """Whether `path` starts like an HDF5 file."""
     return read_start(path, 4) == b"\x89HDF"
 
 
-def read_h5ad(path: Path) -> Dataset:
-    """The `Dataset` in an h5ad file."""
+def read_h5ad(path: Path, quantity: str | None = None) -> Dataset:
+    """The `Dataset` in an h5ad file. `quantity` names a layer to read in place of `X`."""
     try:
         import h5py
         from anndata.io import read_elem
 
         with seekable(path) as stream, h5py.File(stream) as store:
-            X = store["X"]
-            check_size(*map(int, X.attrs["shape"] if "shape" in X.attrs else X.shape))
-            X, obs, var = (read_elem(store[name]) for name in ("X", "obs", "var"))
+            stored = {"X": store.get("X"), **store.get("layers", {})}
+            # Newer files hold a placeholder where there is no X.
+            layers = {name: X for name, X in stored.items() if X is not None and _shape(X)}
+            name, notes = choose_quantity(layers, quantity, "X")
+            check_size(*map(int, _shape(layers[name])))
+            X, obs, var = map(read_elem, (layers[name], store["obs"], store["var"]))
         if hasattr(X, "toarray"):
             X.check_format()  # A damaged index would point outside the array.
             X = X.toarray()
         ids = map(str, obs.index), map(str, var.index)
-        return build_dataset(X, *ids, frame_as_text(obs), frame_as_text(var))
+        data = build_dataset(X, *ids, frame_as_text(obs), frame_as_text(var))
+        data.notes += notes
+        return data
     except ImportError:
         raise InputError("Reading h5ad needs anndata: pip install anndata") from None
     except InputError:

@@ -5,58 +5,39 @@
 # %% auto #0
 __all__ = ['read_table']
 
-# %% ../../../nbs/data/formats/00_tables.ipynb #bf5ab7e3
+# %% ../../../nbs/data/formats/00_tables.ipynb #db5901af
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from ...base.errors import InputError
-from ...base.phrases import counted, quoted
-from microarray_ensembles.data.cells import (
-    annotation_table,
-    clean,
-    clean_cells,
-    padded,
-    spaced,
-    split_cells,
-)
-from ..dataset import Dataset
-from ..grid import NO_NUMBER, build_dataset, is_number, read_grid
-from microarray_ensembles.data.orientation import (
-    CALL_HEADING,
-    CLASS_HEADING,
-    GENE_FIELD,
+from ...base.phrases import counted
+from ..cells import clean, clean_cells, padded, spaced, split_cells
+from microarray_ensembles.data.conventions import (
     GENE_HEADING,
-    NEUTRAL_HEADING,
     SAMPLE_COLUMN,
-    SAMPLE_FIELD,
     SAMPLE_HEADING,
-    Axis,
-    Hints,
-    genes_in_rows,
     is_id_heading,
     is_like,
 )
+from ..dataset import Dataset
+from .columns import column_roles, table_dataset
+from microarray_ensembles.data.grid import (
+    NO_NUMBER,
+    are_whole,
+    is_number,
+    mostly_numbers,
+    numbers_and_words,
+    read_grid,
+)
+from ..orientation import Hints
 from ..text import Line, check_size
 
 # %% ../../../nbs/data/formats/00_tables.ipynb #1a032e89
 _TOP_LINES = 200
-
-
-def _tally(cells: Sequence[str]) -> tuple[int, int]:
-    """How many of `cells` are numbers, and how many are words."""
-    filled = [cell for cell in cells if cell not in NO_NUMBER]
-    numbers = sum(map(is_number, filled))
-    return numbers, len(filled) - numbers
-
-
-def _mostly_numbers(cells: Sequence[str]) -> bool:
-    numbers, words = _tally(cells)
-    return numbers >= max(words, 1)
 
 
 def _data_rows(lines: Sequence[Line], separator: str) -> list[list[str]]:
@@ -64,7 +45,7 @@ def _data_rows(lines: Sequence[Line], separator: str) -> list[list[str]]:
     width = max(text.count(separator) for _, text in spaced(lines, 5)) + 1
     some = spaced(lines[1:] or lines, max(3, min(200, 20_000 // width)))
     rows = [[clean(cell) for cell in split_cells(text, separator)] for _, text in some]
-    counts = [_tally(spaced(row, 200))[0] for row in rows]
+    counts = [numbers_and_words(spaced(row, 200))[0] for row in rows]
     if not any(counts):
         raise InputError(
             "It holds no table of expression values: no rows of numbers were found below a "
@@ -82,16 +63,31 @@ class _Top:
 
     header: list[str]
     annotations: list[list[str]]
-    skipped: int
+    first_line: int
     first_value: int
 
 
-def _is_numbered_header(cells: list[str], numeric: list[int], later_row: list[str]) -> bool:
+def _without_default_corner(cells: list[str]) -> list[str]:
+    """A header without the name that R or a spreadsheet makes up for a first column alone."""
+    made_up = re.fullmatch(r"(V|\.\.\.|Column ?)1", cells[0])
+    return ["", *cells[1:]] if made_up and not "".join(cells[1:2]).startswith(made_up[1]) else cells
+
+
+def _is_numbered_header(cells: list[str], probe: list[int], data: list[list[str]]) -> bool:
     """Whether a first line of numbers is a header, because the samples are named by numbers."""
     if is_id_heading(cells[0]) or any(is_like(cell, GENE_HEADING) for cell in cells[:5]):
         return True
-    like_later_id = re.sub(r"\d+", "0", cells[0]) == re.sub(r"\d+", "0", later_row[0])
-    return all(cells[column].isdigit() for column in numeric) and not like_later_id
+    if re.fullmatch(r"(?i)\D*(gene|probe|symbol|[ _.]id|name)s?", cells[0]):
+        return True
+    names = [cells[column] for column in probe if column]
+    shapes = {re.sub(r"\d+", "0", row[0]) for row in data if row != cells}
+    if re.sub(r"\d+", "0", cells[0]) in shapes or not all(map(str.isdecimal, names)):
+        return False
+    # Whole numbers among whole numbers are a gene's counts, unless they rise as counts never do.
+    steps = np.diff(list(map(float, names)))
+    rising = len(steps) > 0 and (all(steps == 1) or (len(steps) > 5 and all(steps > 0)))
+    fractions = not are_whole([row[column] for row in data for column in probe])
+    return len(set(names)) == len(names) and (rising or (fractions and names != ["0"]))
 
 
 def _opening_rows(
@@ -103,7 +99,7 @@ def _opening_rows(
         rows.append(clean_cells(text, separator))
         cells = padded(rows[-1], width)
         whole = text.count(separator) >= probe[-1] - 1 and not text.startswith("#")
-        if whole and _mostly_numbers([cells[column] for column in probe]):
+        if whole and mostly_numbers([cells[column] for column in probe]):
             break
     return rows
 
@@ -117,11 +113,14 @@ def _find_header(
     rows = _opening_rows(lines, separator, width, probe)
     # A row that is short only because its last value is missing still has all its separators.
     # And R's header lacks the cell above the row names, which are never fractions.
-    fractions = sum(is_number(row[0]) and not _is_whole(row[:1]) for row in data) > len(data) / 2
+    fractions = sum(is_number(row[0]) and not are_whole(row[:1]) for row in data) > len(data) / 2
     short = [len(row) == used - 1 and not fractions for row in rows]
     last = len(rows) - 1
     short[last] &= len(split_cells(lines[last][1], separator)) < width
-    headers = [padded([""] * shift + row, width) for row, shift in zip(rows, short, strict=True)]
+    headers = [
+        _without_default_corner(padded(["", *row] if shift else row, width))
+        for row, shift in zip(rows, short, strict=True)
+    ]
 
     def merit(index: int) -> tuple[int, bool, int, bool, int]:
         names = {headers[index][column] for column in probe} - {""}
@@ -135,7 +134,7 @@ def _find_header(
     outdone = merit(last)[:3] > merit(best)[:3] and is_like(
         headers[last][0], GENE_HEADING, SAMPLE_HEADING
     )
-    if (unnamed or outdone) and _is_numbered_header(headers[last], probe, data[-1]):
+    if (unnamed or outdone) and _is_numbered_header(headers[last], probe, data):
         return last, headers[last]
     if best == last or not merit(best)[0]:
         raise InputError(
@@ -146,9 +145,8 @@ def _find_header(
 
 
 def _find_top(
-    lines: Sequence[Line], separator: str, data: list[list[str]], numeric: list[int]
+    lines: Sequence[Line], separator: str, data: list[list[str]], probe: list[int]
 ) -> _Top:
-    probe = spaced(numeric, 200)
     index, header = _find_header(lines, separator, data, probe)
     above, below = [], []
     if index and lines[index - 1][0] == lines[index][0] - 1:
@@ -157,12 +155,31 @@ def _find_top(
             above.append(_spread(cells))
     for _, text in lines[index + 1 : index + _TOP_LINES]:
         cells = padded(clean_cells(text, separator), len(header))
-        numbers, words = _tally([cells[column] for column in probe])
-        valueless = cells[0] in ("", "-") and set(cells) <= NO_NUMBER | {"class", "meta"}
+        numbers, words = numbers_and_words([cells[column] for column in probe])
+        valueless = cells[0] in ("", "-") and set(cells) <= NO_NUMBER
         if not valueless and (numbers > words / 4 or words < len(probe) / 4):
             break
         below.append(cells)
-    return _Top(header, above + below, index - len(above), index + 1 + len(below))
+    return _Top(header, above + below, lines[index - len(above)][0], index + 1 + len(below))
+
+
+def _split_top(lines: Sequence[Line], separator: str, width: int, probe: list[int]) -> _Top | None:
+    """The top of a table that heads its gene columns on a line below the samples' attributes."""
+    rows: list[Line] = []
+    for index, (number, text) in enumerate(lines[:50]):
+        if not re.search(
+            rf'[^\s"{separator}]', "".join(text.split(separator, probe[0])[probe[0] :])
+        ):
+            cells = clean_cells(text, separator)
+            if rows and any(is_like(cell, GENE_HEADING) or cell == "Name" for cell in cells):
+                names, *others = (padded(clean_cells(row, separator), width) for _, row in rows)
+                header = padded(cells, probe[0]) + names[probe[0] :]
+                return _Top(header, others, rows[0][0], index + 1)
+        elif any(cell.strip(' "') for cell in text.split(separator, probe[0])[1:-1]):
+            break
+        else:
+            rows.append((number, text))
+    return None
 
 
 def _spread(cells: list[str]) -> list[str]:
@@ -172,55 +189,7 @@ def _spread(cells: list[str]) -> list[str]:
         spread.append(cell or spread[-1])
     return spread
 
-# %% ../../../nbs/data/formats/00_tables.ipynb #9d661a25
-def _is_whole(cells: Sequence[str]) -> bool:
-    return not any(mark in cell for cell in cells for mark in ".,")
-
-
-def _value_columns(
-    header: list[str], data: list[list[str]], numeric: list[int], hints: Hints
-) -> list[int]:
-    def holds_values(column: int, numbers: bool) -> bool:
-        heading, cells = header[column], [row[column] for row in data]
-        if not numbers and not (heading and all(cell in NO_NUMBER for cell in cells)):
-            return False
-        if hints.asks_for(heading) or is_like(heading, CLASS_HEADING, GENE_FIELD, CALL_HEADING):
-            return False
-        if column > 0:
-            return not (is_like(heading, GENE_HEADING, SAMPLE_HEADING) and _is_whole(cells))
-        if is_id_heading(heading):
-            return False
-        # Whole numbers that only rise, beside measurements, number the rows.
-        whole = all(map(str.isdigit, cells)) and len(set(cells)) == len(cells)
-        rising = whole and len(cells) > 5 and sorted(cells, key=int) == cells
-        return not (rising or (whole and not _is_whole([row[numeric[-1]] for row in data])))
-
-    numbers = set(numeric)
-    chosen = [column for column in range(len(data[0])) if holds_values(column, column in numbers)]
-    return chosen or [column for column in numeric[-1:] if column > 0]
-
-
-def _id_column(text: np.ndarray, headings: list[str], hints: Hints) -> int | None:
-    merits = {}
-    for column, heading in enumerate(headings):
-        if is_like(heading, CALL_HEADING, SAMPLE_FIELD) or (column > 20 and not heading):
-            continue
-        ids = [clean(cell) for cell in text[:, column]]
-        distinct = len(set(ids) - {""}) / len(ids)
-        named = bool(heading) and is_id_heading(heading)
-        # Without other ids, repeats under such a heading are a fault to report.
-        strict = named and not re.match(r"(?i)patient|subject|individual|donor|case", heading)
-        must_differ = not strict and (named or hints.asks_for(heading))
-        if distinct <= (0 if strict else 0.5) or (must_differ and distinct < 1):
-            continue
-        share = max(hints.genes_among(ids), hints.samples_among(ids))
-        known = round(share, 1) if share >= 0.3 else 0
-        counter = is_like(heading, NEUTRAL_HEADING) and ids[:3] in (list("012"), list("123"))
-        first = (named or (column == 0 and not heading)) and not counter
-        merits[column] = known, not is_like(heading, GENE_FIELD), first, round(distinct, 2), -column
-    return max(merits, key=merits.__getitem__, default=None)
-
-
+# %% ../../../nbs/data/formats/00_tables.ipynb #776c789a
 def _without_footer(lines: Sequence[Line], separator: str) -> Sequence[Line]:
     """`lines` without a closing row of totals or remarks."""
     end = len(lines)
@@ -234,73 +203,31 @@ def _without_footer(lines: Sequence[Line], separator: str) -> Sequence[Line]:
         end -= 1
     return lines[:end]
 
-
-def _call_headings(header: list[str], numeric: set[int]) -> list[str]:
-    """`header`, with each bare `call` named after the sample before it."""
-    return [
-        f"{header[column - 1]} call"
-        if column - 1 in numeric and re.fullmatch(r"(?i)call\.?\d*", name)
-        else name
-        for column, name in enumerate(header)
-    ]
-
-# %% ../../../nbs/data/formats/00_tables.ipynb #edbf96ec
+# %% ../../../nbs/data/formats/00_tables.ipynb #31f1734f
 def read_table(lines: Sequence[Line], separator: str, hints: Hints) -> Dataset:
     """The `Dataset` in a plain table with a header, whichever way round it is."""
     body = _without_footer(lines, separator)
     data = _data_rows(body, separator)
     check_size(len(body), len(data[0]))
-    numeric = [i for i, cells in enumerate(zip(*data, strict=True)) if _mostly_numbers(cells)]
-    top = _find_top(body, separator, data, numeric or [len(data[0]) - 1])
-    numeric = _value_columns(top.header, data, numeric, hints)
+    numeric = [i for i, cells in enumerate(zip(*data, strict=True)) if mostly_numbers(cells)]
+    probe = spaced(numeric or [len(data[0]) - 1], 200)
+    top = _split_top(body, separator, len(data[0]), probe) or _find_top(
+        body, separator, data, probe
+    )
     if top.first_value == len(body):
         raise InputError("It has a header but no rows of values. Check that it was saved whole.")
-    header = _call_headings(top.header, set(numeric))
-    if unnamed := [column + 1 for column in numeric if not header[column]]:
-        raise InputError(
-            f"Column {unnamed[0]} holds values but has no name in the header. Give it one."
-        )
-    values, text = read_grid(body[top.first_value :], separator, header, numeric)
-    headings = [header[column] for column in sorted(set(range(len(header))) - set(numeric))]
-    across = annotation_table(
-        [[row[column] for row in top.annotations] for column in numeric],
-        [next(filter(None, row[: numeric[0]]), "group") for row in top.annotations],
-    ).dropna(axis=1, how="all")
-    dataset = _oriented(
-        values, text, headings, [header[column] for column in numeric], across, hints
+    roles = column_roles(top.header, top.annotations, data, numeric, hints)
+    values, text = read_grid(
+        body[top.first_value :],
+        separator,
+        roles.names,
+        roles.values,
+        text_columns=roles.text,
+        decimal=hints.decimal,
+        points_may_group=separator != ",",
     )
-    for count, where in [(top.skipped, "above"), (len(lines) - len(body), "below")]:
+    dataset = table_dataset(values, text, roles, hints)
+    for count, where in [(top.first_line - 1, "above"), (len(lines) - len(body), "below")]:
         if count:
             dataset.notes.append(f"Skipped {counted(count, 'line')} {where} the table.")
-    return dataset
-
-
-def _oriented(
-    values: np.ndarray,
-    text: np.ndarray,
-    headings: list[str],
-    names: list[str],
-    across: pd.DataFrame,
-    hints: Hints,
-) -> Dataset:
-    """The `Dataset` for a table whose value columns have `names` and the annotations `across`."""
-    id_column = _id_column(text, headings, hints)
-    corner = "" if id_column is None else headings[id_column]
-    ids = None if id_column is None else [clean(cell) for cell in text[:, id_column]]
-    others = [i for i, name in enumerate(headings) if i != id_column and (name or any(text[:, i]))]
-    down = annotation_table(text[:, others], [headings[i] for i in others])
-    numbers = [str(row) for row in range(1, len(values) + 1)]
-    rows = Axis(ids or [f"row {number}" for number in numbers], list(down))
-    in_rows, notes = genes_in_rows(rows, Axis(names, list(across)), corner, hints)
-    if in_rows:
-        dataset = build_dataset(values.T, names, ids or numbers, across, down)
-        if ids is None:
-            dataset.warn("The table has no gene ids, so its genes are numbered from 1.")
-    else:
-        dataset = build_dataset(values, ids, names, down, across)
-        if ids and corner and dataset.find_column(corner) is None:
-            dataset.samples.insert(0, corner, dataset.X.index)
-    if fields := [*down, *across]:
-        notes.append(f"Read as annotations, not as values: {quoted(fields, 5)}.")
-    dataset.notes += notes
     return dataset

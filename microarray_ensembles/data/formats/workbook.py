@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['is_workbook', 'read_workbook', 'choose_sheet']
 
-# %% ../../../nbs/data/formats/05_workbook.ipynb #3bdbac42
+# %% ../../../nbs/data/formats/05_workbook.ipynb #ceb70cac
 import fnmatch
 import re
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -44,19 +45,22 @@ def is_workbook(path: Path) -> bool:
     return read_start(path, 4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_workbook(path: Path) -> dict[str, list[Line]]:
+def read_workbook(path: Path, hidden: bool = False) -> dict[str, list[Line]]:
     """The lines of each sheet that holds something, by the sheet's name."""
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     sheets = {}
-    damage = (CalamineError, zipfile.BadZipFile, RuntimeError, OSError, *PACKING_ERRORS)
+    damage = (CalamineError, zipfile.BadZipFile, RuntimeError, *PACKING_ERRORS)
     with seekable(path) as stream:
         try:
             if read_start(path, 2) == b"PK":
                 _check_workbook(stream)
             stream.seek(0)
             workbook = CalamineWorkbook.from_filelike(stream)
-            for name in workbook.sheet_names:
+            shown = [
+                s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible
+            ]
+            for name in workbook.sheet_names if hidden else shown:
                 sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
                 rows = sheet.to_python(skip_empty_area=False)
                 lines = enumerate((join_cells(map(cell_text, row)) for row in rows), 1)
@@ -69,18 +73,20 @@ def read_workbook(path: Path) -> dict[str, list[Line]]:
     return {name: lines for name, lines in sheets.items() if lines}
 
 
-def choose_sheet(sheets: dict[str, list[Line]], name: str | None) -> str:
-    """The sheet called `name`, or else the one that is by far the largest."""
-    if not sheets:
-        raise InputError("The workbook is empty. Check that it was saved whole.")
+def choose_sheet(
+    sizes: Mapping[str, int], name: str | None, kind: str = "sheet"
+) -> tuple[str, list[str]]:
+    """The sheet called `name`, or else the one with by far the most cells, and a note."""
+    if not sizes:
+        raise InputError(f"It has no {kind} with data on view. Name a hidden one with --sheet.")
     if name is not None:
-        if (found := find_name(name, sheets)) is None:
+        if (found := find_name(name, sizes)) is None:
             raise InputError(
-                f"It has no sheet '{name}' with data. Choose one of {quoted(sheets, 20)}."
+                f"It has no {kind} '{name}' with data. Choose one of {quoted(sizes, 20)}."
             )
-        return found
-    cells = {sheet: sum(text.count("\t") + 1 for _, text in sheets[sheet]) for sheet in sheets}
-    largest, *others = sorted(cells, key=cells.__getitem__, reverse=True)
-    if others and cells[largest] < 3 * cells[others[0]]:
-        raise InputError(f"It has several sheets: {quoted(sheets, 20)}. Choose one with --sheet.")
-    return largest
+        return found, []
+    largest, *others = sorted(sizes, key=sizes.__getitem__, reverse=True)
+    if others and sizes[largest] < 3 * sizes[others[0]]:
+        raise InputError(f"It has several {kind}s: {quoted(sizes, 20)}. Choose one with --sheet.")
+    note = f"Read the largest {kind}, {quoted([largest])}. Choose another with --sheet."
+    return largest, [note] if others else []
