@@ -242,7 +242,7 @@ def test_a_class_that_arff_declares_is_kept(path):
 
 def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
     with pd.ExcelWriter(path := tmp_path / "study.xlsx") as writer:
-        pd.concat([VALUES] * 9).to_excel(writer, sheet_name="old")
+        pd.concat([VALUES] * 9).to_excel(index_label="gene", excel_writer=writer, sheet_name="old")
         VALUES.to_excel(writer, sheet_name="new")
         writer.book["old"].sheet_state = "hidden"
     assert_is_the_study(read_expression(path))

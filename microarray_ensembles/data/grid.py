@@ -33,7 +33,10 @@ _NUMBER = re.compile(
 
 def is_number(cell: str) -> bool:
     """Whether a clean cell is a number in any usual spelling."""
-    return _NUMBER.fullmatch(cell) is not None
+    return (
+        _NUMBER.fullmatch(cell if cell.isascii() else unicodedata.normalize("NFKC", cell))
+        is not None
+    )
 
 
 def numbers_and_words(cells: Sequence[str]) -> tuple[int, int]:
@@ -107,13 +110,25 @@ def _without_spaces(text: str) -> str:
     return text
 
 
-def _decimal_mark(text: str, separator: str) -> str | None:
+def _are_counts(text: str, width: int) -> bool:
+    """Whether marked and small whole numbers mingle, as they would not if one line held ages."""
+    cells = text.split("\n")[: width * max(3, 100_000 // width)]
+    marked, small = (
+        np.array([bool(kind.fullmatch(cell)) for cell in cells]).reshape(-1, width)
+        for kind in (_EITHER_WAY, re.compile(r"[1-9]\d\d?"))
+    )
+    mingle = all((marked.any(axis) & small.any(axis)).any() for axis in (0, 1))
+    return mingle and min(marked.sum(), small.sum()) >= 10 and not re.search(r"\d{4}", text)
+
+
+def _decimal_mark(text: str, separator: str, width: int) -> str | None:
+    if "." not in text and _PROOF[","].search(text):
+        return ","
     commas, points = text.count(","), text.count(".")
     if _PROOF[","].search(text):
         # One comma typed among points must not make thousands of all the other numbers.
-        mixed = points and (points > 3 * commas > 0 or _PROOF["."].search(text))
-        return None if mixed else ","
-    if not commas or _PROOF["."].search(text):
+        return None if points > 3 * commas > 0 or _PROOF["."].search(text) else ","
+    if not commas or _PROOF["."].search(text) or (not points and _are_counts(text, width)):
         return "."
     # Counts with thousands commas would have many small values without one.
     nearly_all = commas > max(0.95 * text.count("\n"), 100)
@@ -126,18 +141,21 @@ def _with_points(text: str, mark: str) -> str:
     return text.replace(mark, ".")
 
 
-def _refuse_counts_in_disguise(values: np.ndarray, text: str) -> None:
-    """Refuse marks that were taken for decimals without proof, among whole hundreds."""
+def _doubtful_number(values: np.ndarray, text: str, joint: str) -> str | None:
+    """A number whose mark was taken for a decimal one without proof, among whole hundreds."""
+    if any(
+        proof.search(text[:2000].replace(joint, "\n").rpartition("\n")[0])
+        for proof in _PROOF.values()
+    ):
+        return None  # Most files are settled here, and quickly.
     hundreds = values[(values >= 100) & (values < 1000)]
-    whole = np.count_nonzero(hundreds == hundreds.round())
-    if whole and 50 * whole > text.count(".") + text.count(","):
-        text = _without_spaces(text.replace("\t", "\n"))
-        if not any(proof.search(text) for proof in _PROOF.values()) and (
-            number := _EITHER_WAY.search(text)
-        ):
-            raise InputError(
-                f"It has '{number[0]}' among whole numbers, whose mark {_NAME_THE_MARK}"
-            )
+    if 50 * np.count_nonzero(hundreds == hundreds.round()) <= text.count(".") + text.count(","):
+        return None
+    text = _without_spaces(text.replace(joint, "\n"))
+    number = (
+        None if any(proof.search(text) for proof in _PROOF.values()) else _EITHER_WAY.search(text)
+    )
+    return number[0] if number else None
 
 
 @dataclass
@@ -151,11 +169,17 @@ class _Numbers:
     attempts: tuple[bool, ...] = (False, True)
 
     def __call__(self, numbers: list[int], rows: list[str]) -> np.ndarray:
-        text = _joint(self.separator).join(rows)
+        text = (joint := _joint(self.separator)).join(rows)
         values = self._values(numbers, text)
         if any(mark in text for mark in self.doubted_marks):
-            _refuse_counts_in_disguise(values, text)
             self.doubted_marks = ""
+            if number := _doubtful_number(values, text, joint):
+                if not _are_counts(_without_spaces(text.replace(joint, "\n")), len(self.names)):
+                    raise InputError(
+                        f"It has '{number}' among whole numbers. That {_NAME_THE_MARK}"
+                    )
+                self.mark = _OTHER_MARK[number[-4]]
+                return self._values(numbers, text)
         return values
 
     def _values(self, numbers: list[int], text: str) -> np.ndarray:
@@ -168,7 +192,7 @@ class _Numbers:
         text = text.replace(joint, "\n")
         tidy = _without_spaces(text)
         if not self.mark and ("," in tidy or re.search(r"\.\d{3}\.", tidy)):
-            self.mark = _decimal_mark(tidy, self.separator)
+            self.mark = _decimal_mark(tidy, self.separator, len(self.names))
         tidy = _with_points(tidy, self.mark) if self.mark else tidy
         try:
             return _parse(tidy)

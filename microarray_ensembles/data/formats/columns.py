@@ -68,40 +68,39 @@ def _value_columns(
     header: list[str], data: list[list[str]], numeric: list[int], hints: Hints
 ) -> list[int]:
     keys, numbers = [name_key(heading) for heading in header], set(numeric)
-    fractions = not are_whole([row[column] for row in data for column in spaced(numeric, 9)])
     asked, statistics = {name_key(name) for name in hints.fields}, _statistics(keys)
+    columns = {
+        column: cells
+        for column, (key, cells) in enumerate(zip(keys, zip(*data, strict=True), strict=True))
+        if (column in numbers or (key and NO_NUMBER.issuperset(cells)))
+        and not (key in asked or column in statistics or _NEVER_VALUES.fullmatch(key))
+    }
+    fractional = [column for column, cells in columns.items() if not are_whole(cells)]
+    among_fractions = len(fractional) >= len(columns) / 2
 
-    def holds_values(column: int, key: str) -> bool:
-        cells = [row[column] for row in data]
-        if column not in numbers and not (key and NO_NUMBER.issuperset(cells)):
-            return False
-        if key in asked or column in statistics or _NEVER_VALUES.fullmatch(key):
-            return False
-        if column == 0 and is_id_heading(key):
-            return False
+    def holds_ids(column: int) -> bool:
+        cells, key = columns[column], keys[column]
         if not are_whole(cells):
-            return True
-        distinct = len(set(cells)) == len(cells)
+            return column == 0 and is_id_heading(key)
         if column > 0:
-            unknown_id = key.endswith("id") and fractions and len(set(cells)) > len(cells) / 2
-            return not (unknown_id or _NUMERIC_IDS.fullmatch(key))
-        # Whole numbers that all differ are ids if they only rise, or stand beside fractions.
-        ids = distinct and all(map(str.isdigit, cells))
-        return not (
-            is_like(key, DATABASE_ID)
-            or ids
-            and (fractions or (len(cells) > 5 and sorted(cells, key=int) == cells))
+            unknown = key.endswith("id") and among_fractions and len(set(cells)) > len(cells) / 2
+            return unknown or is_like(key, GENE_HEADING, SAMPLE_HEADING, DATABASE_ID)
+        # A first column whose numbers all differ holds ids if they only rise, or stand out.
+        distinct = len(set(cells)) == len(cells) and all(map(str.isdecimal, cells))
+        rising = distinct and len(cells) > 5 and sorted(cells, key=float) == list(cells)
+        return (
+            is_id_heading(key)
+            or is_like(key, DATABASE_ID)
+            or rising
+            or (distinct and among_fractions)
         )
 
-    chosen = [column for column, key in enumerate(keys) if holds_values(column, key)]
+    chosen = [column for column in columns if not holds_ids(column)]
     return chosen or [column for column in numeric[-1:] if column and is_id_heading(keys[column])]
 
 
 _NEVER_VALUES = re.compile(
     "|".join(kind.pattern for kind in (CLASS_HEADING, GENE_FIELD, CALL_HEADING))
-)
-_NUMERIC_IDS = re.compile(
-    "|".join(kind.pattern for kind in (GENE_HEADING, SAMPLE_HEADING, DATABASE_ID))
 )
 
 # %% ../../../nbs/data/formats/07_columns.ipynb #c86e331b

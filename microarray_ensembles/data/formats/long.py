@@ -42,9 +42,12 @@ class _Key:
 
 def _keys(text: np.ndarray, headings: list[str], hints: Hints) -> Iterator[_Key]:
     for heading, cells in zip(headings[:30], text.T, strict=False):
-        codes, entries = pd.factorize(cells)
-        if 1 < len(entries) <= 0.75 * len(cells) and not is_like(heading, CALL_HEADING, GENE_FIELD):
-            ids = [clean(entry) for entry in entries]
+        if is_like(heading, CALL_HEADING, GENE_FIELD):
+            continue
+        written, entries = pd.factorize(cells)
+        if 1 < len(entries) <= 0.75 * len(cells):
+            same, tidy = pd.factorize(np.array([clean(entry) for entry in entries], object))
+            codes, ids = same[written], list(tidy)
             genes = is_like(heading, GENE_HEADING) + hints.genes_among(ids)
             samples = is_like(heading, SAMPLE_HEADING) + is_like(heading, SAMPLE_COLUMN)
             yield _Key(

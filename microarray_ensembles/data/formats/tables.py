@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_table']
 
-# %% ../../../nbs/data/formats/00_tables.ipynb #db5901af
+# %% ../../../nbs/data/formats/00_tables.ipynb #b803f2a2
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -19,6 +19,7 @@ from ..cells import clean, clean_cells, padded, spaced, split_cells
 from microarray_ensembles.data.conventions import (
     GENE_HEADING,
     SAMPLE_COLUMN,
+    SAMPLE_FIELD,
     SAMPLE_HEADING,
     is_id_heading,
     is_like,
@@ -75,12 +76,15 @@ def _without_default_corner(cells: list[str]) -> list[str]:
 
 def _is_numbered_header(cells: list[str], probe: list[int], data: list[list[str]]) -> bool:
     """Whether a first line of numbers is a header, because the samples are named by numbers."""
+    others = [row[0] for row in data if row != cells]
+    if cells[0] and cells[0] in others:  # A class called "case", say.
+        return False
     if is_id_heading(cells[0]) or any(is_like(cell, GENE_HEADING) for cell in cells[:5]):
         return True
     if re.fullmatch(r"(?i)\D*(gene|probe|symbol|[ _.]id|name)s?", cells[0]):
         return True
     names = [cells[column] for column in probe if column]
-    shapes = {re.sub(r"\d+", "0", row[0]) for row in data if row != cells}
+    shapes = {re.sub(r"\d+", "0", name) for name in others}
     if re.sub(r"\d+", "0", cells[0]) in shapes or not all(map(str.isdecimal, names)):
         return False
     # Whole numbers among whole numbers are a gene's counts, unless they rise as counts never do.
@@ -134,6 +138,7 @@ def _find_header(
     outdone = merit(last)[:3] > merit(best)[:3] and is_like(
         headers[last][0], GENE_HEADING, SAMPLE_HEADING
     )
+    outdone &= are_whole(headers[last][column] for column in probe)
     if (unnamed or outdone) and _is_numbered_header(headers[last], probe, data):
         return last, headers[last]
     if best == last or not merit(best)[0]:
@@ -157,7 +162,9 @@ def _find_top(
         cells = padded(clean_cells(text, separator), len(header))
         numbers, words = numbers_and_words([cells[column] for column in probe])
         valueless = cells[0] in ("", "-") and set(cells) <= NO_NUMBER
-        if not valueless and (numbers > words / 4 or words < len(probe) / 4):
+        # In a single column of values, one word is no sign of a row of annotations.
+        lone = len(probe) == 1 and not is_like(cells[0], SAMPLE_FIELD, GENE_HEADING)
+        if not valueless and (lone or numbers > words / 4 or words < len(probe) / 4):
             break
         below.append(cells)
     return _Top(header, above + below, lines[index - len(above)][0], index + 1 + len(below))
@@ -165,20 +172,21 @@ def _find_top(
 
 def _split_top(lines: Sequence[Line], separator: str, width: int, probe: list[int]) -> _Top | None:
     """The top of a table that heads its gene columns on a line below the samples' attributes."""
-    rows: list[Line] = []
-    for index, (number, text) in enumerate(lines[:50]):
-        if not re.search(
-            rf'[^\s"{separator}]', "".join(text.split(separator, probe[0])[probe[0] :])
-        ):
-            cells = clean_cells(text, separator)
-            if rows and any(is_like(cell, GENE_HEADING) or cell == "Name" for cell in cells):
-                names, *others = (padded(clean_cells(row, separator), width) for _, row in rows)
-                header = padded(cells, probe[0]) + names[probe[0] :]
-                return _Top(header, others, rows[0][0], index + 1)
-        elif any(cell.strip(' "') for cell in text.split(separator, probe[0])[1:-1]):
+    rows: list[int] = []
+    for index, (_, text) in enumerate(lines[:50]):
+        # Only the start of a line is looked at, which is quick in a table of any width.
+        cells = padded(split_cells(text[:2000], separator), width)
+        lead = [clean(cell) for cell in cells[: probe[0]]]
+        if not any(cells[column].strip() for column in probe):
+            if rows and any(is_like(cell, GENE_HEADING) or cell == "Name" for cell in lead):
+                names, *others = (
+                    padded(clean_cells(lines[row][1], separator), width) for row in rows
+                )
+                return _Top(lead + names[probe[0] :], others, lines[rows[0]][0], index + 1)
+        elif any(lead[1:]):
             break
         else:
-            rows.append((number, text))
+            rows.append(index)
     return None
 
 
