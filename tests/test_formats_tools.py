@@ -79,6 +79,8 @@ LAYOUTS = {
     ),
     "BeadStudio": each("AVG_Signal-{}*", "MAX_Signal-{}", "BEAD_STDEV-{}", "Detection-{}"),
     "Illumina at GEO": each("{}*", "Detection Pval"),
+    "dChip": each("{}*", "{} SE"),
+    "nSolver": beside("Avg Count,Min Count,Max Count,%CV,StdDev"),
     "Cuffdiff": each("{}_FPKM*", "{}_conf_lo", "{}_conf_hi"),
     "RSEM": each("{}_expected_count", "{}_TPM*", "{}_FPKM"),
     "tximport": each("abundance.{}*", "counts.{}", "length.{}"),
@@ -147,6 +149,8 @@ def test_the_quantity_is_named_and_can_be_chosen(path):
     [
         (magetab("red*", "green"), "--quantity"),
         (each("{}_raw_count*", "{}_norm_count"), "--quantity"),
+        ("gene,group,replicate,FPKM\n" + "a,x,1,5\nb,x,1,6\na,x,2,7\nb,x,2,8\n", "long table"),
+        ("ID,case Avg (log2),ctrl Avg (log2),P-val\n1_at,7.5,8.5,0.1\n", "or statistics"),
         (BODY + rows("__no_feature"), "no header"),
         (rows("N_unmapped") + BODY, "no header"),
         ("A1BG\t5\t9\t7\nA2M\t1\t2\t3\nTP53\t4\t5\t6\n", "no header"),

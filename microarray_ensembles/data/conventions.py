@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['CONVENTIONS', 'COMMON_GENES', 'GENE_HEADING', 'SAMPLE_HEADING', 'NEUTRAL_HEADING', 'DATABASE_ID', 'SAMPLE_COLUMN',
            'CLASS_HEADING', 'CALL_HEADING', 'SAMPLE_FIELD', 'TALLY', 'GENE_FIELD', 'SUMMARY', 'STATISTIC',
-           'SHORT_STATISTIC', 'GENE_NAME', 'SAMPLE_NAME', 'patterns', 'is_like', 'is_id_heading', 'without_versions']
+           'SHORT_STATISTIC', 'ERROR_ENDING', 'NEVER_VALUES', 'GENE_NAME', 'SAMPLE_NAME', 'patterns', 'is_like',
+           'is_id_heading', 'without_versions']
 
 # %% ../../nbs/data/05_conventions.ipynb #495a58cd
 import re
@@ -35,7 +36,8 @@ CONVENTIONS = [
     (
         "database id",
         "NCBI, Gemma, reshape2",
-        r".* ids?|(ncbi|entrez|gemma|tax|hgnc|locus ?link|unigene|omim).*|gi|var[12]|variable",
+        r".* ids?|(ncbi|entrez|hgnc|locus ?link|unigene|omim) ?(gene)?(id)?|(gemma|tax)id|gi"
+        r"|var[12]|variable",
     ),
     # Facts about a sample, which must not pass for a gene.
     ("class", "any", r"(class|label|target)(es|s)?|class label"),
@@ -78,7 +80,11 @@ CONVENTIONS = [
         r"((gene|exon|transcript|eff|effective) ?)?length|coverage|isopct",
     ),
     ("gene field", "GenomeStudio, Cuffdiff", r".*(nbeads|narrays|std ?err|conf (lo|hi))"),
-    ("gene field", "nSolver, TAC", r"(min|max) count|% ?cv|% samples .*|total probes"),
+    (
+        "gene field",
+        "nSolver, TAC, HOMER",
+        r"(min|max|avg) count|copies|% ?cv|% samples .*|total probes",
+    ),
     (
         "statistic",
         "limma, edgeR, DESeq2",
@@ -98,11 +104,16 @@ CONVENTIONS = [
         r"(.*\W)?((base)?mean|median|avg|average|std ?dev|log2? ?fc|(log2? ?)?fold[ -]?change"
         r"|lfc ?se)(\W.*)?|total",
     ),
+    ("error", "dChip, after a sample's name", r"se|sd|sem|std ?dev|flags?"),
     ("call", "Affymetrix, Illumina", r"(.*[ -])?(call|detection([ -]?p[ -]?val(ue)?)?)( ?\d+)?"),
     # What is measured for each array, best first: the later ones are less normalised.
     ("quantity", "arrays, any", r"signal|value|expression|intensity"),
     ("quantity", "Salmon, RSEM, GDC", r"tpm|scaled estimate|abundance"),
-    ("quantity", "Cufflinks, edgeR", r"[fr]pkm( uq)?|cpm|rpm"),
+    (
+        "quantity",
+        "Cufflinks, edgeR, GDC",
+        r"[fr]pkm( uq)?|cpm|rpm|reads per million( mirna mapped)?",
+    ),
     ("quantity", "counters", r"counts?|numreads|reads|unstranded"),
     ("other quantity", "GenomeStudio, GDC", r"(min|max) signal|stranded (first|second)"),
     (
@@ -115,7 +126,7 @@ CONVENTIONS = [
         "gene name",
         "any",
         r".+_[as]t|affx.+|ens[a-z]*[gt]\d{6,}.*|ilmn_\d+|a_\d+_p\d+|cg\d{8}|[nx][mr]_\d+.*"
-        r"|(\w{3}-)?(mir|let)-.+|(gene|probe|feature|g)[ _.-]?\d+",
+        r"|(\w{3}-)?(mir|let)-.+|xloc_\d+|tc\w+\.[a-z]{2}\.\d|(gene|probe|feature|g)[ _.-]?\d+",
     ),
     (
         "sample name",
@@ -143,6 +154,8 @@ CLASS_HEADING, CALL_HEADING = _any_of("class"), _any_of("call")
 SAMPLE_FIELD, TALLY = _any_of("class", "sample field"), _any_of("tally")
 GENE_FIELD, SUMMARY = _any_of("gene field", "statistic"), _any_of("summary")
 STATISTIC, SHORT_STATISTIC = _any_of("statistic"), _any_of("short statistic")
+ERROR_ENDING = _any_of("error")
+NEVER_VALUES = _any_of("class", "gene field", "statistic", "call")
 GENE_NAME, SAMPLE_NAME = _any_of("gene name"), _any_of("sample name")
 
 

@@ -246,8 +246,8 @@ def _batches(
     text: list[list[str]],
 ) -> Iterator[tuple[list[int], list[str]]]:
     """Line numbers and the values' text, a batch at a time. The `others`' cells go to `text`."""
-    lead = max(set(range(width)) - set(numeric), default=-1) + 1
-    among_text = [column for column in numeric if column < lead]
+    among_text = [c for place, c in enumerate(numeric) if c - place < width - len(numeric)]
+    lead = width - len(numeric) + len(among_text)  # Only values stand after these columns.
     joint = _joint(separator)
     numbers, rows, size = [], [], 0
     for line in lines:

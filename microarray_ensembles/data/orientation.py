@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Hints', 'Axis', 'gene_likeness', 'genes_in_rows', 'turned']
 
-# %% ../../nbs/data/06_orientation.ipynb #86294ccc
+# %% ../../nbs/data/06_orientation.ipynb #401045bb
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -26,6 +26,7 @@ from microarray_ensembles.data.conventions import (
     without_versions,
 )
 from .dataset import Dataset, find_name
+from .quantities import NO_RANK, quantity_rank
 
 # %% ../../nbs/data/06_orientation.ipynb #ac40836d
 @dataclass
@@ -117,6 +118,10 @@ def _evidence(rows: Axis, columns: Axis, corner: str, hints: Hints) -> Iterator[
     else:
         yield heading, f"the ids are headed '{corner}'"
         yield (tall if more >= max(50, 5 * fewer) else 0), by_shape
+    yield (
+        any(quantity_rank(name) < NO_RANK for name in columns.ids[:1]),
+        "a column names its quantity",
+    )
 
 # %% ../../nbs/data/06_orientation.ipynb #2ac2bd21
 def genes_in_rows(rows: Axis, columns: Axis, corner: str, hints: Hints) -> tuple[bool, list[str]]:

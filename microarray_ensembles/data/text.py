@@ -135,8 +135,8 @@ def _text_stream(path: Path, encoding: str | None) -> io.TextIOWrapper:
     start = read_start(path, _START + 4)
     errors, line_end = "strict", None
     if start.startswith((b"!", b"^")):
-        errors, line_end = "backslashreplace", "\n" if b"\n" in start else None
-        start = b"\n".join([*_GEO_LABELS.findall(start), b""])
+        errors, line_end = "backslashreplace", "\n" if start.count(b"\n") > 2 else None
+        start = b"" if start.isascii() else b"\n".join([*_GEO_LABELS.findall(start), b""])
     if not encoding and (b"\0" in start or not start[:_START].isascii()):
         from chardet import detect
 
@@ -148,7 +148,7 @@ def _text_stream(path: Path, encoding: str | None) -> io.TextIOWrapper:
             raise InputError(f"It is not text, nor another format that is read. {_NAME_ENCODING}")
     try:
         return io.TextIOWrapper(_open(path), encoding or "utf-8", errors, line_end)
-    except LookupError:
+    except (LookupError, TypeError):
         raise InputError(f"There is no encoding '{encoding}'. {_NAME_ENCODING}") from None
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Roles', 'column_roles', 'table_dataset', 'read_frame']
 
-# %% ../../../nbs/data/formats/07_columns.ipynb #8c235cdd
+# %% ../../../nbs/data/formats/07_columns.ipynb #433e202e
 import re
 from dataclasses import dataclass
 
@@ -17,11 +17,12 @@ from ...base.phrases import quoted
 from ..cells import annotation_table, cell_text, clean, spaced
 from microarray_ensembles.data.conventions import (
     CALL_HEADING,
-    CLASS_HEADING,
     DATABASE_ID,
+    ERROR_ENDING,
     GENE_FIELD,
     GENE_HEADING,
     NEUTRAL_HEADING,
+    NEVER_VALUES,
     SAMPLE_FIELD,
     SAMPLE_HEADING,
     SHORT_STATISTIC,
@@ -41,6 +42,7 @@ from microarray_ensembles.data.grid import (
 )
 from ..orientation import Axis, Hints, gene_likeness, genes_in_rows
 from microarray_ensembles.data.quantities import (
+    NO_RANK,
     arrays_and_quantities,
     choose_quantity,
     quantity_rank,
@@ -49,8 +51,11 @@ from ..text import check_size
 
 # %% ../../../nbs/data/formats/07_columns.ipynb #31e3ebcd
 def _statistics(keys: list[str]) -> set[int]:
-    """The columns with a short name, such as `t`, that stand beside a sure statistic."""
-    found: set[int] = set()
+    """The columns such as `t` beside a sure statistic, and such as `S1 SE` in a table with `S1`."""
+    present, ends = set(keys), enumerate(key.rpartition(" ") for key in keys)
+    found = {
+        i for i, (stem, _, end) in ends if stem and stem in present and ERROR_ENDING.fullmatch(end)
+    }
     for column in range(1, len(keys)):
         if SHORT_STATISTIC.fullmatch(keys[column]):
             before, after = keys[column - 1], "".join(keys[column + 1 : column + 2])
@@ -73,7 +78,7 @@ def _value_columns(
         column: cells
         for column, (key, cells) in enumerate(zip(keys, zip(*data, strict=True), strict=True))
         if (column in numbers or (key and NO_NUMBER.issuperset(cells)))
-        and not (key in asked or column in statistics or _NEVER_VALUES.fullmatch(key))
+        and not (key in asked or column in statistics or NEVER_VALUES.fullmatch(key))
     }
     fractional = [column for column, cells in columns.items() if not are_whole(cells)]
     among_fractions = len(fractional) >= len(columns) / 2
@@ -97,11 +102,6 @@ def _value_columns(
 
     chosen = [column for column in columns if not holds_ids(column)]
     return chosen or [column for column in numeric[-1:] if column and is_id_heading(keys[column])]
-
-
-_NEVER_VALUES = re.compile(
-    "|".join(kind.pattern for kind in (CLASS_HEADING, GENE_FIELD, CALL_HEADING))
-)
 
 # %% ../../../nbs/data/formats/07_columns.ipynb #c86e331b
 def _two_row_parts(
@@ -161,9 +161,12 @@ def column_roles(
         len(header) < 1000 or arrays_and_quantities(dict(enumerate(header[-50:])), hints.quantity)
     ):
         parts = arrays_and_quantities(dict(enumerate(header)), hints.quantity)
-    values = [
-        c for c in values if not is_like(parts[c][0] if c in parts else header[c], SUMMARY)
-    ] or values
+    owners = (
+        name_key(parts[column][0] if column in parts else header[column]) for column in values
+    )
+    measured = [c for c, key in zip(values, owners, strict=True) if not SUMMARY.fullmatch(key)]
+    if measured or any(is_like(name, STATISTIC) for name in header):
+        values = measured
     offered = {column: parts[column] for column in sorted(parts.keys() & values)}
     repeats = len({array for array, _ in parts.values()}) < len(parts)
     passed_over: set[int] = set()
@@ -253,6 +256,14 @@ def _oriented(
     numbers = [str(row) for row in range(1, len(values) + 1)]
     rows = Axis(ids or [f"row {number}" for number in numbers], list(down))
     in_rows, notes = genes_in_rows(rows, Axis(names, list(across)), corner, hints)
+    guessed = in_rows and hints.genes_in is None
+    repeated = guessed and len(names) <= 20 and len(set(rows.ids)) <= len(values) / 2
+    if repeated and min(map(quantity_rank, names)) < NO_RANK:
+        raise InputError(
+            "It seems to be a long table, since its gene ids repeat, but no one column names the "
+            "samples. Add one headed 'sample'. If its columns are the samples, give --genes-in "
+            "rows."
+        )
     if in_rows:
         dataset = build_dataset(values.T, names, ids or numbers, across, down)
         if ids is None:

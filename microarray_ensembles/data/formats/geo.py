@@ -152,7 +152,7 @@ def _by_sample(lines: list[Line], separator: str, ids: list[str]) -> list[_Field
     for number, text in lines if ids else []:
         # GEO quotes every cell, but leaves the quotes inside a cell as they are.
         name, *cells = (
-            re.sub(r'(?s)^"(.*)"$', r"\1", cell).replace('""', '"') for cell in text.split("\t")
+            c[1:-1].replace('""', '"') if c[:1] == c[-1:] == '"' else c for c in text.split("\t")
         )
         if len(cells) != len(ids):
             name, *cells = split_cells(text, separator)
@@ -262,7 +262,8 @@ def _array(header: list[str], rows: list[Line]) -> pd.Series:
         cells = joined.split("\t")
         ids, row = cells[::width], "\t".join(cells[numeric[0] :: width])
         with suppress(InputError):  # Reading line by line will name the fault.
-            return pd.Series(read_grid([(0, row)], "\t", ids, range(len(ids)))[0][0], ids)
+            values = read_grid([(0, row)], "\t", ids, range(len(ids)), text_columns=[])[0]
+            return pd.Series(values[0], pd.Index(ids, object))
     values, text = read_grid(rows, "\t", header, numeric)
     return pd.Series(values[:, 0], text[:, 0])
 

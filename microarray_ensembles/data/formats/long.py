@@ -61,7 +61,8 @@ def _grid(keys: list[_Key], one_value: bool) -> tuple[_Key, _Key] | None:
     for genes, samples in permutations(keys, 2):
         rows, size = len(genes.codes), len(genes.ids) * len(samples.ids)
         recognised = genes.side > 0 > samples.side
-        if size <= (20 if recognised else 2) * rows and (recognised or one_value or genes.side > 0):
+        likely = recognised or one_value or (genes.side > 0 and len(samples.ids) > 3)
+        if likely and size <= (20 if recognised else 2) * rows:
             filled = len(pd.unique(genes.codes * len(samples.ids) + samples.codes))
             # A wide table's probes may repeat a symbol and a type, but never each pair once.
             if filled == rows or (filled > size / 2 and recognised):
