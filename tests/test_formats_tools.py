@@ -71,7 +71,8 @@ LAYOUTS = {
     ),
     "edgeR": beside("logFC,logCPM,LR,PValue,FDR") + "lib.size" + "\tNA" * 5 + "\t1\t2\t3\n",
     "TAC": beside(
-        "case Avg (log2),ctrl Bi-weight Avg Signal (log2),case Standard Deviation,Fold Change,P-val,FDR P-val"
+        "case Avg (log2),ctrl Bi-weight Avg Signal (log2),case Standard Deviation",
+        "Fold Change,P-val,FDR P-val",
     ),
     "numeric ids": beside("Entrez_Gene_Id*,NCBIid*,ARRAY_ADDRESS_ID*,GI*,start_position*"),
     "GenomeStudio": each(
@@ -94,7 +95,8 @@ LAYOUTS = {
     .set_axis(WHOLE[::-1])
     .to_csv(),
     "pandas, two headers": ",K01,K02,K03\nstate,a,b,a\ngene,,,\n" + VALUES.to_csv(header=False),
-    "nCounter": "File Name,,K01,K02,K03\nLane ID,,1,2,3\nMessages,,,,\nImaging QC,,0.9,1,1\nCode Class,Name,,,\n"
+    "nCounter": "File Name,,K01,K02,K03\nLane ID,,1,2,3\nMessages,,,,\nImaging QC,,0.9,1,1\n"
+    + "Code Class,Name,,,\n"
     + "".join(f"Endogenous,{line}\n" for line in VALUES.to_csv(header=False).split()),
     "tidy": long("gene_id", "sample", "count", age=np.repeat([50, 61, 47], 8)),
     "tidy, two quantities": long("feature", "library", "TPM", counts=np.arange(24)),

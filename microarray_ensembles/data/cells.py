@@ -117,7 +117,7 @@ def clean(cell: str) -> str:
     if not (cell.isascii() and cell.isprintable()):
         cell = re.sub(r"\s", " ", _INVISIBLE.sub("", unicodedata.normalize("NFC", cell)))
     cell = cell.strip()
-    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
+    return cell[1:] if "'" in cell and cell.startswith(("'=", "'+", "'-", "'@")) else cell
 
 
 def clean_cells(line: str, separator: str) -> list[str]:
@@ -168,8 +168,10 @@ def annotation_table(rows: Any, names: Sequence[str]) -> pd.DataFrame:
 
 def without_marks(table: pd.DataFrame) -> pd.DataFrame:
     """A table of annotations with NaN for every spelling of "no value"."""
-    cells = np.where(table.isin(NO_VALUE), np.nan, table.to_numpy(dtype=object))
-    return pd.DataFrame(cells, table.index, table.columns, object)
+    cells = table.to_numpy(dtype=object)
+    if not NO_VALUE.isdisjoint(cells.ravel("K")):
+        cells = np.where(table.isin(NO_VALUE), np.nan, cells)
+    return pd.DataFrame(cells, table.index, table.columns, object, copy=True)
 
 
 def text_table(header: list[str], rows: Iterable[Line], separator: str = "\t") -> pd.DataFrame:

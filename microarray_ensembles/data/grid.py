@@ -42,7 +42,7 @@ def is_number(cell: str) -> bool:
 def numbers_and_words(cells: Sequence[str]) -> tuple[int, int]:
     """How many of `cells` are numbers, and how many are words."""
     filled = [cell for cell in cells if cell not in NO_NUMBER]
-    numbers = sum(map(is_number, filled))
+    numbers = sum(cell.replace(".", "", 1).isdecimal() or is_number(cell) for cell in filled)
     return numbers, len(filled) - numbers
 
 
