@@ -34,7 +34,10 @@ _READING: dict[str, tuple[Any, str, str]] = {
     "genes_in": (str, "rows|columns", "Where the genes are, if that is not clear."),
     "annotation": (str, "FILE", "A platform annotation that gives gene symbols."),
     "platform": (str, "GPL", "The platform to read, of a series with several."),
-    "sheet": (str, "NAME", "The sheet of a workbook that holds the values."),
+    "sheet": (str, "NAME", "The workbook's sheet, or the R object, that holds the values."),
+    "quantity": (str, "NAME", "The quantity, layer or assay to read, of several."),
+    "decimal": (str, ".|,", "The decimal mark, if the numbers do not show it."),
+    "cls_order": (str, "appearance|index", "How a CLS file's codes get their names, if in doubt."),
     "encoding": (str, "NAME", "The files' text encoding, such as cp1252, if it is misjudged."),
     "group": (
         str,

@@ -66,6 +66,9 @@ class Reading(TypedDict, total=False):
     platform: str
     sheet: str
     encoding: str
+    decimal: str
+    quantity: str
+    cls_order: str
 
 
 @dataclass(frozen=True)
