@@ -24,7 +24,7 @@ setup(
     long_description=Path("README.md").read_text("utf-8"),
     long_description_content_type="text/markdown",
     packages=find_namespace_packages(include=[package, f"{package}.*"], exclude=["*.__pycache__"]),
-    package_data={"": ["py.typed", "*.npz", "*.txt", "*.html", "*.css"]},
+    package_data={"": ["py.typed", "*.npz", "*.xz", "*.txt", "*.html", "*.css"]},
     install_requires=settings["requirements"].split(),
     extras_require=extras,
     entry_points={

@@ -1,6 +1,7 @@
 """Every method on identical folds of every public study, with paired intervals across studies.
 
 python benchmarks/accuracy.py [--repeats 4] [--out scores.csv]
+python benchmarks/accuracy.py --transfer
 """
 
 import argparse
@@ -9,6 +10,7 @@ import sys
 import pandas as pd
 from scipy import stats
 from studies import data_folder, public_study
+from transfer import transfer_tables
 
 from microarray_ensembles import evaluate
 from microarray_ensembles.models.methods import DEFAULT_METHOD, METHODS
@@ -52,7 +54,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=4, help="of 5-fold cross-validation")
     parser.add_argument("--out", help="a CSV file for each study's scores")
+    parser.add_argument("--transfer", action="store_true", help="between cohorts instead")
     arguments = parser.parse_args()
+    if arguments.transfer:
+        return print(transfer_tables().round(3).to_string())
     scores = score_studies(arguments.repeats)
     if arguments.out:
         scores.to_csv(arguments.out, index=False)

@@ -46,8 +46,18 @@ _READING: dict[str, tuple[Any, str, str]] = {
     ),
     "group_pattern": (str, "REGEX", "Take the patient from the bracketed part of --group."),
 }
+_COHORTS = _READING | {
+    "labels": (
+        list[str],
+        "FILE",
+        "A sample sheet or CLS file. Give one for all files, or one each.",
+    ),
+    "target": (list[str], "COLUMN", "The annotation that holds the classes. One, or one each."),
+    "annotation": (list[str], "FILE", "Gene symbols for a platform. One, or one each, or none."),
+    "cohort": (str, "COLUMN", "The annotation that names the cohorts in one file."),
+}
 _VALIDATION = {
-    "test": (str, "FILE", "A validation set, scored in place of cross-validation."),
+    "test": (str, "FILE", "A validation set on any platform, scored in place of folds."),
     "test_labels": (str, "FILE", "The labels of --test."),
     "split": (str, "COLUMN[=VALUE]", "The annotation that marks a validation set."),
 }
@@ -58,7 +68,7 @@ _BATCH = {
 _SCALE = {"scale": (str, "KIND", "The kind of value: auto, raw, log, counts or ct.")}
 _HOUSEKEEPING = {"housekeeping": (list[str], "GENE", "A gene to normalise by. Repeat for each.")}
 _PREVALENCE = {
-    "prevalence": (list[str], "[CLASS=]SHARE", "The mix of classes for the risks, as in 0.1.")
+    "prevalence": (list[str], "[CLASS=]SHARE", "The new samples' mix of classes, as in 0.1.")
 }
 _SEED = {"seed": (int, "N", "The seed of all random choices. Default: 0.")}
 _JOBS = {"jobs": (int, "N", "Worker processes. Default: one per core.")}
@@ -72,6 +82,10 @@ _FOLDS = {
 _PYTHON_NAMES = {"seed": "random_state", "jobs": "n_jobs"}
 
 File = Annotated[str, Argument(help="An expression file, or a GEO accession.", metavar="FILE")]
+Files = Annotated[
+    list[str],
+    Argument(help="Expression files or GEO accessions, one for each cohort.", metavar="FILE..."),
+]
 Folder = Annotated[Path | None, Option(help="A folder for the report and tables.", metavar="DIR")]
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
 
@@ -128,12 +142,28 @@ def _shares(texts: list[str]) -> Any:
 def _study_options(given: dict[str, Any]) -> dict[str, Any]:
     """Take the options that say how to read a study out of `given`, as Python spells them."""
     options = {name: given.pop(name) for name in (_READING | _VALIDATION | _BATCH) if name in given}
+    if "prevalence" in given:
+        given["prevalence"] = _shares(given["prevalence"])
     if "rename" in options:
         options["rename"] = dict(_pairs("rename", options["rename"]))
     if "where" in options:
         pairs = _pairs("where", options["where"])
         options["where"] = {column: [v for c, v in pairs if c == column] for column, _ in pairs}
     return options
+
+
+def _load_cohorts(files: list[str], given: dict[str, Any]) -> Any:
+    from microarray_ensembles.workflows.sources import load_cohorts, read_another
+
+    options = _study_options(given)
+    cohorts = load_cohorts(files, options, given.pop("cohort", None))
+    if "adapt_to" in given:
+        shared = next((name for name in options.get("annotation", [])[-1:] if name != "none"), None)
+        reading: Any = {"annotation": given.pop("adapt_annotation", shared)}
+        given["adapt_to"] = read_another(given["adapt_to"], reading, cohorts[0].data.X.columns)
+    elif "adapt_annotation" in given:
+        raise InputError("--adapt-annotation is given without --adapt-to. Give both, or neither.")
+    return cohorts
 
 
 def _load(file: str, given: dict[str, Any], known_genes: Any = None) -> Any:
@@ -215,31 +245,45 @@ def _inspect(file: File, as_json: Json = False, **given: Any) -> None:
 
 @_command(
     "evaluate",
-    _READING | _BATCH | _VALIDATION | _POSITIVE | _SCALE | _HOUSEKEEPING | _FOLDS | _SEED | _JOBS,
+    _COHORTS
+    | _BATCH
+    | _VALIDATION
+    | _PREVALENCE
+    | _POSITIVE
+    | _SCALE
+    | _HOUSEKEEPING
+    | _FOLDS
+    | _SEED
+    | _JOBS,
 )
-def _evaluate_file(file: File, out: Folder = None, as_json: Json = False, **given: Any) -> None:
-    """Estimate how well the label is predicted in new patients."""
+def _evaluate_files(files: Files, out: Folder = None, as_json: Json = False, **given: Any) -> None:
+    """Estimate how well the label is predicted in new patients, or in another cohort."""
     _check_out(out)
-    cohorts = _load(file, given)
+    cohorts = _load_cohorts(files, given)
     _evaluate(cohorts, out, as_json, **given)
 
 
 _TRAINING = {
     "method": (str, "NAME", "The method to fit. Default: select-boosting."),
     "max_genes": (int, "K", "Make a model that needs at most K genes."),
+    "adapt_to": (str, "FILE", "Unlabelled arrays from the platform that the model is for."),
+    "adapt_annotation": (str, "FILE", "Gene symbols for that platform."),
 }
 
 
-@_command("train", _READING | _BATCH | _POSITIVE | _SCALE | _HOUSEKEEPING | _TRAINING | _SEED)
+@_command(
+    "train",
+    _COHORTS | _BATCH | _PREVALENCE | _POSITIVE | _SCALE | _HOUSEKEEPING | _TRAINING | _SEED,
+)
 def _train(
-    file: File,
+    files: Files,
     out: Annotated[Path, Option(help="The model file.", metavar="FILE")] = Path("model.npz"),
     as_json: Json = False,
     **given: Any,
 ) -> None:
     """Fit a model to all labelled samples, and save it."""
     check_writable(out, MODEL)
-    cohorts = _load(file, given)
+    cohorts = _load_cohorts(files, given)
     _show(me.train(cohorts, out=out, **given), as_json)
 
 
@@ -259,8 +303,7 @@ def _predict(
 
     fitted = open_model(model)
     cohorts = _load(file, given, fitted.preprocessor.genes_)
-    if "prevalence" in given:
-        given["prevalence"] = _shares(given["prevalence"])
+
     result = me.predict(fitted, cohorts, **given)
     if out is not None:
         result.save(out)

@@ -187,3 +187,14 @@ def test_damaged_cache_is_named(geo):
     (geo.cache / FILE).write_bytes(matrix()[:-10])
     with pytest.raises(InputError, match="delete the cached copy"):
         read_expression("GSE12345")
+
+
+def test_a_series_gets_its_platforms_symbols_when_it_can(geo):
+    geo.offer({FILE: [matrix()]})
+    assert "Could not get gene symbols for GPL96" in read_expression("GSE12345").notes[0]
+    table = b"^Annotation\n!platform_table_begin\nID\tGene symbol\np1\tTP53\n!platform_table_end\n"
+    geo.answers = {
+        "/platforms/GPLnnn/GPL96/annot/GPL96.annot.gz": [PAGE, gzip.compress(table), 503]
+    }
+    assert "symbol" not in read_expression("GSE12345").genes and geo.cached() == [FILE]
+    assert [read_expression("GSE12345").genes.symbol["p1"] for _ in range(2)] == ["TP53"] * 2

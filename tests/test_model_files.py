@@ -21,6 +21,13 @@ CASES = {name: (2, {"method": name}) for name, method in METHODS.items() if not 
 CASES |= {"three-classes": (3, {"method": "thinning"}), "panel": (2, {"max_genes": 6})}
 
 
+CASES |= {
+    "uneven": (2, {"method": "thinning"}),
+    "counts": (2, {"scale": "counts"}),
+    "adapted": (2, {}),
+}
+
+
 def study(n_classes):
     """Raw intensities. `RandomState` gives the same numbers in every numpy release."""
     rng, codes = np.random.RandomState(0), np.arange(30) % n_classes
@@ -133,5 +140,8 @@ if __name__ == "__main__":
         path = FOLDER / f"format{FORMAT_VERSION}" / f"{name}.npz"
         if not path.exists():
             X, y = study(n_classes)
-            model = train(X[:24], y[:24], out=path, **settings).model
+            rows = np.flatnonzero((np.arange(24) < 12) | (y[:24] == "normal") | (name != "uneven"))
+            if name == "adapted":
+                settings = {"adapt_to": X[10:], "prevalence": 0.5}
+            model = train(X.iloc[rows], y[rows], out=path, **settings).model
             predict(model, X[22:]).save(path.with_suffix(".csv"))

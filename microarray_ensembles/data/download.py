@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TIMEOUT_SECONDS', 'RETRIES', 'cache_folder', 'geo_folder', 'read_accession']
 
-# %% ../../nbs/data/09_download.ipynb #0fff4dd5
+# %% ../../nbs/data/09_download.ipynb #b12aad2a
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -29,9 +29,17 @@ from microarray_ensembles.data.formats.geo import (
     read_series_matrix,
     read_soft,
 )
-from .text import CutOffError, check_bytes, read_lines, read_start
+from .symbols import add_annotation
+from microarray_ensembles.data.text import (
+    CutOffError,
+    all_lines,
+    check_bytes,
+    read_lines,
+    read_start,
+)
 
 # %% ../../nbs/data/09_download.ipynb #fb424e16
+_FOLDERS = {"GSE": ("series", "matrix"), "GDS": ("datasets", "soft"), "GPL": ("platforms", "annot")}
 TIMEOUT_SECONDS = 30
 RETRIES = Retry(total=2, backoff_factor=2, retry_after_max=60)
 
@@ -43,9 +51,9 @@ def cache_folder() -> Path:
 
 
 def geo_folder(accession: str) -> str:
-    """The address of the folder that holds the files of a series or data set."""
+    """The address of the folder that holds the files of a series, data set or platform."""
     server = os.environ.get("MICROARRAY_GEO_URL") or "https://ftp.ncbi.nlm.nih.gov/geo"
-    branch, leaf = ("series", "matrix") if accession.startswith("GSE") else ("datasets", "soft")
+    branch, leaf = _FOLDERS[accession[:3]]
     return f"{server.rstrip('/')}/{branch}/{accession[:3]}{accession[3:-3]}nnn/{accession}/{leaf}/"
 
 # %% ../../nbs/data/09_download.ipynb #fc24517d
@@ -151,7 +159,26 @@ def read_accession(accession: str, platform: str | None, encoding: str | None = 
         whole = any(re.search(r"matrix(-1)?\.txt", name) for name in cached)
         names = _parts(cached if whole else _series_files(accession, cache), platform)
     parts = [_cached_or_downloaded(accession, cache / name, encoding) for name in names[::-1]]
-    return join_parts(parts[::-1])
+    data = join_parts(parts[::-1])
+    if accession.startswith("GSE"):
+        _add_platform_symbols(data, cache)
+    return data
+
+
+def _add_platform_symbols(data: Dataset, cache: Path) -> None:
+    """A series matrix has no symbols. The study is usable without them, so this gets one try."""
+    platform = str(next(iter(data.samples.get("platform_id", [])), ""))
+    if not re.fullmatch(r"GPL\d+", platform):
+        return
+    path = cache / f"{platform}.annot.gz"
+    try:
+        if path.is_file():
+            return add_annotation(data, all_lines(read_lines(path)))
+        with atomic_path(path) as draft:
+            draft.write_bytes(b"".join(_blocks(geo_folder(platform) + path.name)))
+            add_annotation(data, all_lines(read_lines(draft)))
+    except (InputError, OSError, HTTPError):
+        data.notes.append(f"Could not get gene symbols for {platform}. --annotation adds them.")
 
 
 def _series_files(accession: str, cache: Path) -> list[str]:

@@ -35,6 +35,9 @@ def load_example(target: str = "bcr-abl") -> Dataset:
     with source.open("rb") as stream, np.load(stream) as study:
         X = pd.DataFrame(study["thousandths"].T / 1000, study["samples"], study["genes"])
         samples = pd.DataFrame(study["annotations"], X.index, study["fields"], dtype=object)
-    samples = samples.where(samples != "")
-    data = Dataset(X, samples[column], samples, name="Chiaretti leukaemia study", target=column)
+        genes = pd.DataFrame({"symbol": study["symbols"]}, X.columns, dtype=object)
+    samples, genes = samples.where(samples != ""), genes.where(genes != "")
+    data = Dataset(
+        X, samples[column], samples, genes, name="Chiaretti leukaemia study", target=column
+    )
     return data.subset(samples[column].notna())

@@ -93,6 +93,7 @@ def is_patient_column(name: Any) -> bool:
 
 
 def _paired_by_number(names: pd.Series, labels: pd.Series) -> bool:
+    names, labels = names.reset_index(drop=True), labels.reset_index(drop=True)
     numbers = extract(names, _LAST_NUMBER).astype(float)
     sizes = numbers.value_counts()
     if (sizes > 1).sum() < 4 or sizes[sizes > 1].sum() < len(names) / 2 or sizes.max() > len(sizes):
@@ -101,7 +102,12 @@ def _paired_by_number(names: pd.Series, labels: pd.Series) -> bool:
     return one_class or sizes.index[sizes > 1].max() > (sizes > 1).sum() + 1
 
 
-def _within_names(source: str, names: pd.Series, labels: pd.Series) -> Iterator[Evidence]:
+def _within_names(
+    source: str, names: pd.Series, labels: pd.Series, table: np.ndarray
+) -> Iterator[Evidence]:
+    numbers = extract(names, _LAST_NUMBER) + pd.Series(table).map(" of {}".format)
+    paired = [k for k in set(table) if _paired_by_number(names[table == k], labels[table == k])]
+    names = names.mask(names.duplicated(keep=False) & (len(set(table)) > 1))
     known = names.dropna().astype(str).drop_duplicates()
     for pattern in PATIENT_PATTERNS:
         parts = extract(names, pattern)
@@ -110,12 +116,14 @@ def _within_names(source: str, names: pd.Series, labels: pd.Series) -> Iterator[
             yield Evidence(source, group_numbers(parts), True)
     if shared := shared_part(known):
         yield Evidence(source, group_numbers(extract(names, shared)), False)
-    elif _paired_by_number(names, labels):
-        yield Evidence(source, group_numbers(extract(names, _LAST_NUMBER)), False)
+    elif paired:
+        yield Evidence(source, group_numbers(numbers.where(np.isin(table, paired))), False)
 
 
-def written_evidence(samples: pd.DataFrame, labels: pd.Series) -> Iterator[Evidence]:
-    """What the annotations and ids say. The rows of `samples` may come from several tables."""
+def written_evidence(
+    samples: pd.DataFrame, labels: pd.Series, table: np.ndarray
+) -> Iterator[Evidence]:
+    """What the annotations and ids say. `table` numbers the file of each row of `samples`."""
     ids = pd.Series(samples.index.map(str))
     columns = [name for name in samples if is_patient_column(name) and name != labels.name]
     labels = labels.reset_index(drop=True)
@@ -130,12 +138,12 @@ def written_evidence(samples: pd.DataFrame, labels: pd.Series) -> Iterator[Evide
     yield Evidence(
         "the sample ids", group_numbers(ids.mask(ids.str.fullmatch(_RUNNING_NUMBER))), True
     )
-    yield from _within_names("the sample ids", ids, labels)
+    yield from _within_names("the sample ids", ids, labels, table)
     for name in [
         *columns,
         *(name for name in samples if name_key(name) in ("title", "sample name")),
     ]:
-        yield from _within_names(f"'{name}'", samples[name].reset_index(drop=True), labels)
+        yield from _within_names(f"'{name}'", samples[name].reset_index(drop=True), labels, table)
 
 
 def measured_evidence(values: np.ndarray, held_out: np.ndarray) -> Evidence:

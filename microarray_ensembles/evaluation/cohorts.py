@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Cohort', 'as_cohorts']
 
-# %% ../../nbs/evaluation/00_cohorts.ipynb #d6cd6067
+# %% ../../nbs/evaluation/00_cohorts.ipynb #a8e42c75
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from ..base.errors import InputError
+from ..base.phrases import quoted
 from ..data.alignment import aligned_values
 from ..data.dataset import Dataset, as_dataset
 from ..data.names import extract
@@ -61,8 +62,8 @@ def _role(data: Dataset, given: Any, what: str, pattern: str | None = None) -> A
 
 
 def _roles(tables: list[Dataset], given: Any, what: str, pattern: str | None = None) -> list[Any]:
-    """A second table's are given in a pair, or are in its annotation of the same name."""
-    if len(tables) == 2 and isinstance(given, tuple) and len(given) == 2:
+    """Several tables' are given in a tuple, or are in their annotations of one name."""
+    if len(tables) > 1 and isinstance(given, tuple) and len(given) == len(tables):
         return [_role(*pair, what, pattern) for pair in zip(tables, given, strict=True)]
     roles = [first := _role(tables[0], given, what, pattern)]
     for other in tables[1:]:
@@ -86,8 +87,36 @@ def _mask(data: Dataset, test: Any) -> np.ndarray:
     return mask
 
 
+def _is_table(given: Any) -> bool:
+    pair = (
+        isinstance(given, tuple | list)
+        and len(given) == 2
+        and len(getattr(given[0], "shape", ())) == 2
+    )
+    return pair or isinstance(given, Dataset)
+
+
+def _as_table(given: Any) -> Dataset:
+    return given if isinstance(given, Dataset) else as_dataset(*given)
+
+
+def _by_cohort(whole: Cohort, cohort: Any) -> list[Cohort]:
+    names = pd.Series(_role(whole.data, cohort, "cohort"), dtype=object).map(
+        str, na_action="ignore"
+    )
+    if names.nunique() < 2 or names.hasnans:
+        raise InputError(
+            "The cohorts must name two or more, and one for every sample, not "
+            f"{quoted(names.unique())}."
+        )
+    parts = [whole.subset((names == name).to_numpy()) for name in names.unique()]
+    for number, (part, name) in enumerate(zip(parts, names.unique(), strict=True)):
+        part.data.name, part.data.notes = name, [] if number else part.data.notes
+    return parts
+
+
 def _second_table(given: Dataset, test: Any) -> Dataset:
-    other = blank_codes(test if isinstance(test, Dataset) else as_dataset(*test))
+    other = blank_codes(_as_table(test))
     if other.y is None:
         raise InputError(
             "The validation set has no labels, so it cannot be scored. Give them (--test-labels), "
@@ -106,23 +135,30 @@ def as_cohorts(
     batch: Any = None,
     *,
     group_pattern: str | None = None,
+    cohort: Any = None,
     for_training: bool = True,
 ) -> list[Cohort]:
-    """The study, and its validation set if that is a second table. See `evaluate`.
+    """The study's cohorts, and its validation set if that is another table. See `evaluate`.
 
     Only a table that is `for_training` has its columns screened: a model takes its own genes.
     """
     if isinstance(X, list) and X and isinstance(X[0], Cohort):
         return X
-    given = as_dataset(X, y)
-    tables, held_out = (
-        [screened(given) if for_training else blank_codes(given)],
-        [np.zeros(len(given.X), dtype=bool)],
-    )
-    if isinstance(test, Dataset) or (isinstance(test, tuple | list) and len(test) == 2):
-        tables.append(_second_table(given, test))
-        held_out.append(np.ones(len(tables[1].X), dtype=bool))
+    several = isinstance(X, list | tuple) and len(X) > 0 and all(map(_is_table, X))
+    if several and y is not None:
+        raise InputError("Several cohorts bring their own labels: give Datasets, or (X, y) pairs.")
+    given = [_as_table(table) for table in X] if several else [as_dataset(X, y)]
+    tables = [screened(data) if for_training else blank_codes(data) for data in given]
+    held_out = [np.zeros(len(data.X), dtype=bool) for data in tables]
+    if _is_table(test):
+        tables.append(_second_table(given[0], test))
+        held_out.append(np.ones(len(tables[-1].X), dtype=bool))
+    elif test is not None and (len(given) > 1 or cohort is not None):
+        raise InputError("With several cohorts, a validation set must be a table of its own.")
     elif test is not None:
-        held_out = [_mask(given, test)]
+        held_out = [_mask(given[0], test)]
     roles = _roles(tables, groups, "group", group_pattern), _roles(tables, batch, "batch value")
-    return list(map(Cohort, tables, held_out, *roles))
+    first, *others = map(Cohort, tables, held_out, *roles)
+    if cohort is not None and len(given) > 1:
+        raise InputError("Give either several files or a column of cohorts, not both.")
+    return [*([first] if cohort is None else _by_cohort(first, cohort)), *others]

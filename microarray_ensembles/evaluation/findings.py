@@ -6,7 +6,7 @@
 __all__ = ['Findings', 'join_predictions', 'panel_table', 'thinning_table']
 
 # %% ../../nbs/evaluation/12_findings.ipynb #e6b3f552
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,9 +17,8 @@ from ..data.concerns import Concern
 from .contenders import Contender
 from .folds import FoldResult
 from .permutation import PermutationTest
-from .statistics import summarise
 from .verdict import Verdict
-from ..outcomes.outcome import Outcome, Predictions, ScoringPlan
+from ..outcomes.outcome import Predictions
 
 # %% ../../nbs/evaluation/12_findings.ipynb #0db511c1
 @dataclass(repr=False, eq=False)
@@ -42,6 +41,9 @@ class Findings:
         The mean inner MCC of each ensemble `size`, and the median `chosen_size`.
     batches, within_batches : DataFrame
         The score in each batch, and among the samples that share each suspect technical factor.
+    cohorts, transfer : DataFrame
+        With several cohorts, the summary of each `cohort` and `method`, and the headline's score
+        when trained on a row's cohort and tested on a column's. Otherwise they are empty.
     judgement : Verdict
         `verdict` has its answer alone: "yes", "no" or "unclear".
     per_class, confusion, always_wrong, roc, calibration, expression, pca : DataFrame
@@ -66,6 +68,8 @@ class Findings:
     thinning: pd.DataFrame
     batches: pd.DataFrame
     within_batches: pd.DataFrame
+    cohorts: pd.DataFrame
+    transfer: pd.DataFrame
     judgement: Verdict
     per_class: pd.DataFrame
     confusion: pd.DataFrame
@@ -80,6 +84,14 @@ class Findings:
     settings: dict[str, Any]
     concerns: list[Concern]
     notes: list[str]
+
+    @property
+    def transfer_gap(self) -> float:
+        """The mean score in cross-validation within cohorts, less the mean between them."""
+        within = np.eye(len(self.transfer), dtype=bool)
+        return (
+            self.transfer.where(within).stack().mean() - self.transfer.mask(within).stack().mean()
+        )
 
     @property
     def verdict(self) -> str:
@@ -112,15 +124,13 @@ class Findings:
 # %% ../../nbs/evaluation/12_findings.ipynb #be19eb73
 def join_predictions(folds: Sequence[Mapping[Any, Predictions]]) -> dict[Any, Predictions]:
     """Each method's predictions from all folds, end to end."""
-    return {name: Predictions.join([fold[name] for fold in folds]) for name in folds[0]}
+    names = [name for name in folds[0] if all(name in fold for fold in folds)]
+    return {name: Predictions.join([fold[name] for fold in folds]) for name in names}
 
 
-def panel_table(
-    full: Predictions, folds: Sequence[FoldResult], plan: ScoringPlan, outcome: Outcome, seed: int
-) -> pd.DataFrame:
-    """The summary of each panel size, paired with the `full` model."""
-    panels = {0: full} | join_predictions([fold.panels for fold in folds])
-    summary, _ = summarise(panels, plan, outcome, seed)
+def panel_table(full: Predictions, folds: Sequence[FoldResult], score: Callable) -> pd.DataFrame:
+    """The summary, by `score`, of each panel size, paired with the `full` model."""
+    summary = score({0: full} | join_predictions([fold.panels for fold in folds]))[0]
     return summary[1:].rename(columns={"method": "max_genes"}).reset_index(drop=True)
 
 # %% ../../nbs/evaluation/12_findings.ipynb #7e2f1083

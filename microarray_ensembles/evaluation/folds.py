@@ -22,10 +22,11 @@ from ..base.errors import InputError
 from .contenders import Contender
 from .splits import Split
 from .study import Study
+from ..models.bagging import top_genes
 from ..models.metagenes import Metagenes
 from ..models.panel import panel_model
 from ..models.pipeline import Model, as_model, gene_weights, needs_tree, routed
-from ..models.preprocess import MOST_FAULTY, Preprocessor
+from ..models.preprocess import MOST_FAULTY
 from ..outcomes.outcome import Predictions
 
 # %% ../../nbs/evaluation/09_folds.ipynb #4ce5b533
@@ -34,7 +35,7 @@ class SharedSteps:
     """A split with its fitted `Preprocessor`, and its tree once a method has needed one."""
 
     split: Split
-    preprocessor: Preprocessor
+    preprocessor: Any  # between cohorts, a `Transfer`
     tree: Any = None
 
 
@@ -49,6 +50,12 @@ class Fold:
     @classmethod
     def prepare(cls, study: Study, split: Split, columns: np.ndarray | None = None) -> Self:
         """Learn the preprocessing from the training samples, on all genes or on some."""
+        if study.platforms:
+            transfer, train = study.transfer(split.train, study.cohorts[split.test[0]], columns)
+            test = study.expression.to_numpy()[split.test].take(transfer.kept_, axis=1)
+            return cls(
+                SharedSteps(split, transfer), train, (test + transfer.shift) * transfer.spread
+            )
         preprocessor = clone(study.preprocessor)
         preprocessor.set_output(transform="default")
         train = preprocessor.fit_transform(study.frame(split.train, columns))
@@ -58,6 +65,8 @@ class Fold:
     @classmethod
     def resume(cls, study: Study, steps: SharedSteps) -> Self:
         """Apply a preprocessing that was learned earlier."""
+        if study.platforms:
+            return replace(cls.prepare(study, steps.split), steps=steps)
         return cls(steps, *(steps.preprocessor.transform(study.frame(r)) for r in steps.split[:2]))
 
     def tree_for(self, contender: Contender) -> Any:
@@ -69,7 +78,7 @@ class Fold:
     def fit(self, study: Study, contender: Contender) -> tuple[Any, Predictions]:
         """A fitted classifier and its predictions."""
         split = self.steps.split
-        if contender.preprocesses:
+        if contender.preprocesses and not study.platforms:
             train, test = study.frame(split.train), study.frame(split.test)
         elif contender.method:
             train, test = self.train, self.test
@@ -85,9 +94,9 @@ class Fold:
     def model(self, study: Study, fitted: Any) -> Model:
         """The fitted classifier as a whole model, which must accept a validation set."""
         model = as_model(getattr(fitted, "best_estimator_", fitted))
-        if not isinstance(model, Model):
+        if study.platforms or not isinstance(model, Model):
             model = Model.of(self.steps.preprocessor, model)
-        if study.scheme == "validation":
+        if study.scheme == "validation" and not study.platforms:
             strict = as_model(Pipeline([("strict", copy(model.preprocessor)), *model.steps[1:]]))
             strict.preprocessor.strict = True
             strict.examine(
@@ -151,11 +160,16 @@ def fit_rest(shared: tuple[Study, Sequence[Contender]], first: FoldResult) -> Fo
         for size in PANEL_SIZES:
             if size < study.expression.shape[1]:
                 with suppress(InputError):  # A panel that `predict` would refuse has no score.
-                    result.panels[size] = _panel(study, panel_model(first.model, size), split)
+                    result.panels[size] = _panel(study, first.model, size, split)
     return result
 
 
-def _panel(study: Study, small: Model, split: Split) -> Predictions:
+def _panel(study: Study, model: Model, size: int, split: Split) -> Predictions:
+    if study.platforms:  # Standardised genes need no anchors.
+        heaviest = top_genes(np.abs(model.classifier.gene_weights()), size)
+        fold = Fold.prepare(study, split, np.sort(model.preprocessor.kept_[heaviest]))
+        return fold.fit(study, Contender("panel", model.classifier))[1]
+    small = panel_model(model, size)
     # The panel reads only its own genes, so it is spared the rest of the matrix.
     columns = np.sort(study.expression.columns.get_indexer(small.preprocessor.genes))
     fold = Fold.prepare(replace(study, preprocessor=small.preprocessor), split, columns)

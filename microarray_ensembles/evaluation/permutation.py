@@ -38,7 +38,8 @@ _SHUFFLES_PER_TASK = 10
 
 def _shuffled(study: Study, rng: np.random.Generator) -> np.ndarray:
     order, strata = np.arange(len(study.samples)), study.outcome.strata()
-    for rows in study.splits[0][:2] if study.scheme == "validation" else [order.copy()]:
+    sides = [np.flatnonzero(study.cohorts == cohort) for cohort in np.unique(study.cohorts)]
+    for rows in study.splits[0][:2] if study.scheme == "validation" and len(sides) < 3 else sides:
         order[rows] = rows[shuffled_order(strata[rows], study.patients[rows], rng)]
     return order
 

@@ -6,7 +6,7 @@
 __all__ = ['SELECTED_GENES', 'normalised_values', 'effect_sizes', 'gene_signature', 'gene_labels', 'signature_expression',
            'principal_components']
 
-# %% ../../nbs/evaluation/11_signature.ipynb #fc5a845f
+# %% ../../nbs/evaluation/11_signature.ipynb #3ada4904
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,12 +14,15 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 
+from .platforms import Platforms
 from .study import Study
 from ..models.pipeline import Model
 
 # %% ../../nbs/evaluation/11_signature.ipynb #23ca06e5
 def normalised_values(study: Study) -> pd.DataFrame:
     """Every sample, logged and normalised. The columns are the usable genes' positions."""
+    if study.platforms:
+        return study.expression.set_axis(range(study.expression.shape[1]), axis=1)
     preprocessor = clone(study.preprocessor).set_output(transform="default")
     values = preprocessor.fit_transform(study.frame(np.flatnonzero(~study.held_out)))
     if study.held_out.any():
@@ -50,6 +53,16 @@ def _fold_weights(study: Study, models: Sequence[Model]) -> tuple[np.ndarray, np
         used[:, kept] += (np.abs(weights) >= lightest) & (weights != 0)
     return total / len(models), used / len(models)
 
+
+def _directions(study: Study, platforms: Platforms, members: np.ndarray) -> dict[str, np.ndarray]:
+    columns = {}
+    for k, name in enumerate(platforms.names):
+        values, own = study.expression.to_numpy()[study.cohorts == k], members[study.cohorts == k]
+        known = ~np.isnan(platforms.spreads[k]) & own.any() & ~own.all()
+        higher = (own - own.mean()) @ values > 0
+        columns[f"direction_{name}"] = np.where(known, np.where(higher, "up", "down"), "")
+    return columns
+
 # %% ../../nbs/evaluation/11_signature.ipynb #3d80b32d
 def gene_signature(
     study: Study, values: pd.DataFrame, models: Sequence[Model], genes: pd.DataFrame
@@ -75,6 +88,8 @@ def gene_signature(
             "weight": np.nan if weights is None else sign * weights[task, kept],
             "frequency": np.nan if frequencies is None else frequencies[task, kept],
         }
+        if study.platforms:
+            columns |= {"log_fold_change": np.nan} | _directions(study, study.platforms, members)
         table = pd.DataFrame(columns, index=kept)
         largest = table.effect_size.abs().nlargest(SELECTED_GENES).index
         tables.append(table[table.frequency > 0] if models else table.loc[largest])

@@ -24,10 +24,11 @@ class Split(NamedTuple):
     test: np.ndarray
     repeat: int = 1
     fold: int = 1
+    cohort: str | None = None  # the one that is left out
 
     @property
     def name(self) -> str:
-        return f"fold {self.fold} of repeat {self.repeat}"
+        return self.cohort or f"fold {self.fold} of repeat {self.repeat}"
 
 # %% ../../nbs/evaluation/01_splits.ipynb #13f31d1b
 def _numbered(pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> list[Split]:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.concerns import Concern
+from .platforms import Platforms, Transfer
 from .splits import Split
 from ..models.preprocess import Preprocessor
 from ..outcomes.outcome import Outcome
@@ -24,8 +25,8 @@ class Study:
     `expression` is samples x genes in single precision, with distinct gene ids. `samples` has each
     sample's `cohort` and `patient` as numbers (copies of an array are one patient), and whether it
     is `held_out` for validation, and its `batch` if one is known. `factors` has every technical
-    factor. Each fold fits a clone of `preprocessor`. The `scheme` is "folds", "custom" or
-    "validation", and `blind_splits` follow it without the real labels.
+    factor. Each fold fits a clone of `preprocessor`. The `scheme` is "folds", "custom",
+    "validation" or "cohorts", and `blind_splits` follow it without the real labels.
     """
 
     expression: pd.DataFrame
@@ -34,6 +35,7 @@ class Study:
     splits: list[Split]
     preprocessor: Preprocessor
     factors: pd.DataFrame
+    platforms: Platforms | None = None  # if the cohorts are adapted to each other
     scheme: str = "folds"
     blind_splits: list[Split] = field(default_factory=list)
     concerns: list[Concern] = field(default_factory=list)
@@ -53,6 +55,20 @@ class Study:
         if columns is None:
             return pd.DataFrame(values[rows], ids[rows], genes, copy=False)
         return pd.DataFrame(values[np.ix_(rows, columns)], ids[rows], genes[columns], copy=False)
+
+    @property
+    def cohorts(self) -> np.ndarray:
+        return self.samples["cohort"].to_numpy()
+
+    def transfer(
+        self, train: np.ndarray, new: int, columns: np.ndarray | None = None
+    ) -> tuple[Transfer, np.ndarray]:
+        """How to reach cohort number `new` from some samples, and their values for it."""
+        assert self.platforms is not None
+        kept = self.platforms.shared(self.cohorts[train], new) if columns is None else columns
+        values = self.expression.to_numpy().take(kept, axis=1)[train]
+        strata = self.outcome.strata()[train]
+        return self.platforms.transfer(values, strata, self.cohorts[train], new, kept), values
 
     def groups(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray | None:
         """The patients of some samples, or None if each is its own."""

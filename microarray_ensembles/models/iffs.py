@@ -139,6 +139,11 @@ class _Selection(NamedTuple):
     def features(self) -> list[int]:
         return list(min(self.subsets).features)
 
+    def size(self, features: NDArray) -> float:
+        """The usual gap between a sample's highest and lowest score."""
+        scores = features[:, self.features] @ self.coefficients.T + self.intercepts
+        return np.ptp(scores, axis=1).mean() + 1e-12
+
 
 def _select(
     features: NDArray,
@@ -238,13 +243,19 @@ class IFFSClassifier(Classifier):
         self.search_errors_ = np.array([subset.error for subset in chosen.subsets])
         self.coef_, self.intercept_ = chosen.coefficients, chosen.intercepts
         scores = np.full((len(codes), len(self.classes_)), np.nan)
+        relative = (
+            scores.copy()
+        )  # Fits differ tenfold in size, and a mean would follow the largest.
         for left_out in folds:
             inner = select(~left_out)
             unseen = features[np.ix_(left_out, inner.features)]
             scores[left_out] = unseen @ inner.coefficients.T + inner.intercepts
-        offsets = midpoints(scores, codes)
+            relative[left_out] = scores[left_out] / inner.size(features[~left_out])
+        offsets = midpoints(relative, codes)
+        size = chosen.size(features)
+        scores, offsets = (relative - offsets) * size if offsets.any() else scores, offsets * size
         self.intercept_ -= offsets
-        self.slope_ = calibration_slope(scores - offsets, codes)
+        self.slope_ = calibration_slope(scores, codes)
         return self
 
     def gene_weights(self) -> NDArray:

@@ -12,6 +12,7 @@ from sklearn.base import clone
 
 from ..base.errors import InputError, check_count
 from ..base.phrases import counted
+from .adaptation import Adaptation
 from .bagging import top_genes
 from .matching import first_of_id
 from .normalise import UNLOGGED
@@ -38,8 +39,11 @@ def _anchors(preprocessor: Preprocessor, ranked: NDArray, max_genes: int) -> NDA
 def panel_model(fitted_model: Model, max_genes: int) -> Model:
     """An unfitted model on at most `max_genes` genes. Fit it to the same training data."""
     check_count("max_genes", max_genes)
-    preprocessor, classifier = fitted_model.preprocessor, fitted_model.learner
+    preprocessor, classifier = fitted_model.preprocessor, fitted_model.classifier
     weights = gene_weights(classifier)
+    for _, step in reversed(fitted_model.steps[1:-1]):
+        traceable = weights is not None and isinstance(step, Adaptation)
+        weights = np.apply_along_axis(step.open, 1, np.asarray(weights)) if traceable else None
     if weights is None:
         raise InputError("This method does not weigh genes, so it cannot choose a panel.")
     ranking = top_genes(np.abs(weights), max_genes + 20)

@@ -79,7 +79,7 @@ def _gene_shares(steps: list[tuple[str, Any]]) -> NDArray | None:
     for _, step in reversed(steps[:-1]):
         if hasattr(step, "get_support"):
             weights = step.inverse_transform(weights[None])[0]
-        elif hasattr(step, "open"):  # metagenes
+        elif hasattr(step, "open"):  # metagenes, or an adaptation
             weights = np.abs(step.open(weights))
         elif not isinstance(step, OneToOneFeatureMixin):
             return None

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_ABSENT', 'MOST_FAULTY', 'check_varied', 'Arrays', 'Preprocessor']
 
-# %% ../../nbs/models/02_preprocess.ipynb #571a569c
+# %% ../../nbs/models/02_preprocess.ipynb #49845e5d
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ from microarray_ensembles.models.matching import (
     take_genes,
 )
 from .normalise import Normaliser, well_counted
-from .resemblance import Guard
+from .resemblance import ADAPT, Guard
 
 # %% ../../nbs/models/02_preprocess.ipynb #977f1c6e
 MOST_ABSENT = 0.2
@@ -228,7 +228,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             raise InputError(
                 f"{absent.sum():,} of the model's {len(absent):,} genes are absent: "
                 f"{quoted(self.genes_[absent])}. Give samples from the same platform with the "
-                "same kind of gene ids, or train again on the genes that both files have."
+                f"same kind of gene ids. {ADAPT}"
             )
         values = take_genes(values, columns)
         if self.averages_repeats_:

@@ -41,6 +41,7 @@ SAVABLE = {
                      "normaliser_ guard_ averages_repeats_"),
     "Normaliser": ("normalise", ""),
     "Guard": ("resemblance", ""),
+    "Adaptation": ("adaptation", ""),
     "Metagenes": ("metagenes", "n_features_in_ mean_ children_ weights_ similarity_"),
     "Experts": ("experts", "thresholds_ rising_"),
     "ThinnedEnsemble": ("thinning", _CLASSIFIER + "tree_ gene_spread_ experts_ paths_ size_ slope_ "

@@ -27,6 +27,10 @@ def _figures(findings: Findings) -> dict[str, str]:
     }
     if f.pca.batch.nunique() > 1:
         figures["batches"] = figure_uri(plots.plot_pca, f.pca, by="batch")
+    if len(f.cohorts):
+        size = (4.7, 1.8 + 0.35 * len(f.transfer))
+        figures["cohorts"] = figure_uri(plots.plot_cohorts, f.cohorts, f.summary, size=size)
+        figures["transfer"] = figure_uri(plots.plot_transfer, f.transfer, size=size)
     if f.permutation:
         figures["permutations"] = figure_uri(
             plots.plot_permutations, f.permutation, size=(4.7, 2.6)
@@ -72,6 +76,7 @@ def evaluation_page(findings: Findings) -> Page:
         sentences=sentences,
         tiles=_tiles(findings, own.pop("tiles")),
         figures=_figures(findings) | own.pop("figures"),
+        cohorts=wording.cohort_scores(findings),
         batches=wording.batch_scores(findings),
         comparison=wording.comparison_table(findings),
         differences=wording.difference_table(findings),

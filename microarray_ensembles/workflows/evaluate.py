@@ -6,7 +6,8 @@
 __all__ = ['evaluate']
 
 # %% ../../nbs/workflows/02_evaluate.ipynb #158b2808
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -14,20 +15,21 @@ import numpy as np
 import pandas as pd
 
 from ..base.errors import check_count
-from ..base.phrases import wrapped
+from ..base.phrases import in_words, wrapped
 from ..data.concerns import Concern
 from ..data.dataset import Dataset
 from ..evaluation import signature
+from ..evaluation.between_cohorts import summarise_study, transfer_matrix
 from ..evaluation.cohorts import Cohort, as_cohorts
 from ..evaluation.contenders import Contender, make_contenders
 from ..evaluation.findings import join_predictions, panel_table, thinning_table
-from ..evaluation.folds import fit_headline, fit_rest
+from ..evaluation.folds import FoldResult, fit_headline, fit_rest
 from ..evaluation.joining import Design
 from ..evaluation.permutation import permutation_test
 from ..evaluation.planning import plan_study, settle_seed
+from ..evaluation.platforms import Platforms
 from ..evaluation.runner import PATIENCE_SECONDS, Runner
 from ..evaluation.scoring import plan_scoring
-from ..evaluation.statistics import summarise
 from ..evaluation.study import Study
 from ..evaluation.verdict import batch_table, judge
 from ..models.metagenes import check_tree_size
@@ -40,10 +42,24 @@ from .result import Evaluation
 _SMALL_JOB = 5_000_000  # Cells times fits. Below it, workers start only if the work drags on.
 
 
+def _cohorts(study: Study, platforms: Platforms, folds: list[FoldResult]) -> list[dict[str, Any]]:
+    """Each cohort's own facts. One that was adapted to has the genes and the mix that were used."""
+    transfers = {study.cohorts[f.steps.split.test[0]]: f.steps.preprocessor for f in folds}
+    cohorts: list[dict[str, Any]] = []
+    for k, name in enumerate(platforms.names):
+        classes = study.outcome.take(study.cohorts == k).describe()["classes"]
+        cohorts.append({"name": name, "scale": platforms.scales[k], "classes": classes})
+        if k in transfers:
+            mix = dict(zip(classes, transfers[k].shares.tolist(), strict=True))
+            cohorts[-1] |= {"matched_genes": len(transfers[k].kept_), "assumed_mix": mix}
+    return cohorts
+
+
 def _about(study: Study, data: Dataset, plan: ScoringPlan) -> dict[str, Any]:
     sizes = dict(zip(["samples", "genes"], study.expression.shape, strict=True))
     scored = {"scored": len(set(plan.samples))}
-    return {"name": data.name, "target": data.target} | sizes | study.outcome.describe() | scored
+    name = in_words(study.platforms.names) if study.platforms else data.name
+    return {"name": name, "target": data.target} | sizes | study.outcome.describe() | scored
 
 
 def _settings(study: Study, plan: ScoringPlan, cohort: Cohort) -> dict[str, Any]:
@@ -58,17 +74,16 @@ def _settings(study: Study, plan: ScoringPlan, cohort: Cohort) -> dict[str, Any]
         "folds": max(split.fold for split in study.splits),
         "repeats": study.splits[-1].repeat,
         "groups": len(set(study.patients)) if grouped else None,
-        "pooled": plan.pooled,
-        "bootstrapped": plan.bootstrapped,
+        "pooled": plan.pooled and study.scheme != "cohorts",
+        "bootstrapped": plan.bootstrapped or study.scheme == "cohorts",
+        "adapted": study.platforms is not None,
         "scale": study.preprocessor.scale,
         "housekeeping": normalize if np.ndim(normalize) else None,
     }
 
 
-def _score_warnings(
-    scores: pd.DataFrame, plan: ScoringPlan, titles: dict[str, str]
-) -> Iterator[str]:
-    if plan.pooled:
+def _score_warnings(scores: pd.DataFrame, titles: dict[str, str]) -> Iterator[str]:
+    if (scores.fold == 0).any():
         yield (
             "Some folds are too small to score alone, so their predictions were pooled. That tends "
             "to lower the AUC, and widens the intervals. Fewer folds (--folds 3) may avoid it."
@@ -86,6 +101,7 @@ def _gene_tables(
 ) -> tuple[dict[str, pd.DataFrame], int]:
     """The tables about genes and samples, and the number of usable genes."""
     values = signature.normalised_values(study)
+    genes = pd.DataFrame(index=study.expression.columns) if study.platforms else genes
     table = signature.gene_signature(study, values, models, genes)
     return {
         "signature": table.reset_index(drop=True),
@@ -96,26 +112,29 @@ def _gene_tables(
 
 def _run(
     study: Study,
-    cohort: Cohort,
+    cohorts: list[Cohort],
     contenders: list[Contender],
     runner: Runner,
     seed: int,
     shuffles: int,
     on_headline: Callable[[str], Any] | None,
 ) -> Evaluation:
-    outcome, headline = study.outcome, contenders[0]
+    outcome, headline, cohort = study.outcome, contenders[0], cohorts[0]
     plan = plan_scoring(study.splits, outcome, study.samples)
     about = _about(study, cohort.data, plan)
     first = runner.map(fit_headline, (study, contenders), study.splits, headline.title)
     made = join_predictions([fold.predictions for fold in first])
+    score = partial(summarise_study, study, plan, seed=seed)
+    if study.platforms:
+        about["cohorts"] = _cohorts(study, study.platforms, first)
     if on_headline:
-        row = summarise(made, plan, outcome, seed)[0].iloc[0]
+        row = score(made)[0].iloc[0]
         on_headline(wrapped([wording.how_well(row, headline.title, about, study.scheme)]))
     label = "Other methods and gene panels" if len(contenders) > 1 else "Gene panels"
     rest = runner.map(fit_rest, (study, contenders), first, label)
     made |= join_predictions([fold.predictions for fold in rest])
-    summary, scores = summarise(made, plan, outcome, seed)
-    warnings = list(_score_warnings(scores, plan, {c.name: c.title for c in contenders}))
+    summary, scores, by_cohort = score(made)
+    warnings = list(_score_warnings(scores, {c.name: c.title for c in contenders}))
     warnings += [f"While fitting: {text}" for text in runner.warnings[:5]]
     test = permutation_test(study, headline, shuffles, runner, seed) if shuffles else None
     judgement, within, concerns = judge(study, made[headline.name], plan, summary.iloc[0], test)
@@ -124,7 +143,9 @@ def _run(
     return Evaluation(
         summary=summary,
         scores=scores,
-        panel=panel_table(made[headline.name], rest, plan, outcome, seed),
+        panel=panel_table(made[headline.name], rest, score),
+        cohorts=by_cohort,
+        transfer=transfer_matrix(study, cohorts, headline, runner, seed),
         thinning=thinning_table(first + rest),
         batches=batch_table(study, made[headline.name], plan),
         within_batches=within,
@@ -151,6 +172,8 @@ def evaluate(
     groups: Any = None,
     batch: Any = None,
     test: Any = None,
+    cohort: Any = None,
+    prevalence: float | Mapping[Any, float] | None = None,
     positive: Any = None,
     permutations: int = 0,
     scale: str = "auto",
@@ -165,7 +188,8 @@ def evaluate(
 
     Parameters
     ----------
-    X : Dataset, DataFrame or array of shape (samples, genes)
+    X : Dataset, DataFrame or array of shape (samples, genes), or a list of cohorts
+        Each of several cohorts, a `Dataset` or (X, y) on any platform, is left out in turn.
     y : array-like, optional
         Two or more classes. Unlabelled samples are left out. A `Dataset` brings its own.
     methods : name, list of names, or dict of scikit-learn classifiers, optional
@@ -184,7 +208,12 @@ def evaluate(
         Each sample's batch, given as `groups` are. A Yes must hold within batches, and within any
         other technical factor that is found, unless this is "none".
     test : (X, y), Dataset or boolean mask, optional
-        A validation set. The methods are then fitted once, to the other samples.
+        A validation set. The methods are then fitted once, to the other samples. A table from
+        another platform is adapted to, by its values and never its labels.
+    cohort : array-like or str, optional
+        Each sample's cohort, or the annotation that holds it, for several cohorts in one table.
+    prevalence : float or dict, optional
+        The mix of classes in a cohort that is adapted to, as in `predict`. By default estimated.
     positive : optional
         The positive class of two. By default the one that reads as a finding, or the smaller one.
     permutations : int
@@ -206,15 +235,15 @@ def evaluate(
     """
     if isinstance(cv, Integral) and test is None:
         cv, folds, repeats = None, int(cv), 1
-    design = Design(cv, folds, repeats, positive, scale, settle_seed(random_state), housekeeping)
-    check_count("The number of permutations", permutations, 0)
-    contenders, cohorts = (
-        make_contenders(methods, design.seed),
-        as_cohorts(X, y, groups, test, batch),
+    design = Design(
+        cv, folds, repeats, positive, scale, settle_seed(random_state), housekeeping, prevalence
     )
+    check_count("The number of permutations", permutations, 0)
+    contenders = make_contenders(methods, design.seed)
+    cohorts = as_cohorts(X, y, groups, test, batch, cohort=cohort)
     study = plan_study(cohorts, design)
     if any(needs_tree(contender.classifier) for contender in contenders):
         check_tree_size(study.expression.shape[1])
     work = study.expression.size * (len(study.splits) * len(contenders) + permutations * folds)
     runner = Runner(n_jobs, scheduler, progress, PATIENCE_SECONDS if work < _SMALL_JOB else 0)
-    return _run(study, cohorts[0], contenders, runner, design.seed, permutations, on_headline)
+    return _run(study, cohorts, contenders, runner, design.seed, permutations, on_headline)

@@ -9,7 +9,6 @@ __all__ = ['PREDICTION_MARK', 'Prediction', 'open_model', 'predict']
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -31,6 +30,7 @@ from microarray_ensembles.outcomes.classes import (
     Classes,
     assumed_priors,
     at_prevalence,
+    class_shares,
     predict_classes,
 )
 from ..outcomes.outcome import Predictions
@@ -120,27 +120,6 @@ def _score(
     return score_once(replace(made, truth=truth), Classes(names, truth, positive), groups)
 
 
-def _mix(
-    prevalence: Any, names: np.ndarray, counts: np.ndarray, positive: int | None
-) -> np.ndarray:
-    """Each class's share among the new patients."""
-    if prevalence is None:
-        return counts / counts.sum()
-    shares = np.zeros(len(names))
-    if isinstance(prevalence, Mapping):
-        shares[class_numbers(prevalence, names)] = list(prevalence.values())
-    elif positive is not None and isinstance(prevalence, Real):
-        shares[positive] = prevalence
-    if (shares == 0).sum() == 1:
-        shares[shares == 0] = 1 - shares.sum()
-    if not ((shares > 0).all() and abs(shares.sum() - 1) < 0.02):
-        raise InputError(
-            "The prevalence must be a share between 0 and 1 for the positive class of two, or a "
-            f"share for each of {quoted(names)} (--prevalence CLASS=SHARE) that sum to 1."
-        )
-    return shares / shares.sum()
-
-
 def _centred_on_itself(values: np.ndarray) -> bool:
     some = pd.DataFrame(values[:, :: max(1, values.shape[1] // 500)])
     off_centre = min(some.mean().abs().median(), some.median().abs().median())
@@ -211,7 +190,12 @@ def predict(
     number = choose_positive(
         names, counts, getattr(model, "positive_", None) if positive is None else positive
     )
-    mix, priors = _mix(prevalence, names, counts, number), assumed_priors(model.learner, counts)
+    mix = counts / counts.sum() if prevalence is None else class_shares(prevalence, names, number)
+    if not mix.all():
+        raise InputError(
+            "At a prevalence of 0 or 1 every risk is certain. Give a share between them."
+        )
+    priors = assumed_priors(model.learner, counts)
     arrays = model.examine(data.X)
     arrays.refuse_faults(MOST_FAULTY)
     called = arrays.faults == ""

@@ -53,6 +53,8 @@ class Evaluation(Findings):
         if len(self.contenders) > 1:
             differences = _columns(wording.difference_table(self))
             parts.append(f"Each method minus {self.contenders[0].title}:\n{differences}")
+        if self.settings["adapted"]:
+            parts.append(_columns(wording.cohort_scores(self)))
         if len(self.batches) > 1:
             parts.append(f"Within each batch:\n{_columns(wording.batch_scores(self))}")
         if verdict.answer == "yes" and len(self.signature):
@@ -77,7 +79,7 @@ class Evaluation(Findings):
         """
         test = self.permutation
         tables = "summary scores per_class panel thinning always_wrong calibration".split()
-        tables += ["batches", "within_batches"]
+        tables += ["batches", "within_batches", "cohorts"]
         return plain(
             {
                 "verdict": self.verdict,
@@ -91,6 +93,8 @@ class Evaluation(Findings):
                 "settings": self.settings,
                 "versions": software_versions(),
                 **{name: getattr(self, name) for name in tables},
+                "transfer": self.transfer.to_dict("index"),
+                "transfer_gap": self.transfer_gap,
                 "confusion": self.confusion.to_dict("index"),
                 "signature": self.signature.head(100),
                 "permutation": test and {"observed": test.observed, "shuffled": test.shuffled},

@@ -7,7 +7,7 @@ __all__ = ['Training', 'train']
 
 # %% ../../nbs/workflows/03_train.ipynb #f3729446
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,14 +18,16 @@ from sklearn.base import clone
 from ..base.errors import check_count
 from ..base.files import MODEL, check_writable
 from ..base.phrases import counted, quoted, remarks, wrapped
-from ..data.dataset import class_counts
+from ..data.dataset import as_dataset, class_counts
 from ..data.output import plain
-from ..evaluation.cohorts import as_cohorts
+from ..evaluation.cohorts import Cohort, as_cohorts
 from ..evaluation.joining import Design, join_cohorts
+from ..evaluation.study import Study
 from ..models.methods import DEFAULT_METHOD, METHODS, make_model
 from ..models.panel import panel_model
 from ..models.pipeline import Model
 from ..models.store import check_savable, save_model
+from .adapted import adapted_model
 
 # %% ../../nbs/workflows/03_train.ipynb #28f6ec0c
 @dataclass(repr=False)
@@ -74,7 +76,18 @@ class Training:
             }
         )
 
-# %% ../../nbs/workflows/03_train.ipynb #0cd09493
+# %% ../../nbs/workflows/03_train.ipynb #e9093e61
+def _own_model(
+    cohort: Cohort, design: Design, classifier: Any, max_genes: int | None
+) -> tuple[Model, Study]:
+    study = join_cohorts([cohort], design)
+    # The table as it was given says whether its genes have ids.
+    values = study.expression.set_axis(cohort.data.X.columns, axis=1)
+    training = values, study.outcome.labels(), study.groups()
+    model = Model.of(clone(study.preprocessor).set_params(strict=True), classifier).fit(*training)
+    return model if max_genes is None else panel_model(model, max_genes).fit(*training), study
+
+
 def train(
     X: Any,
     y: Any = None,
@@ -83,6 +96,9 @@ def train(
     out: str | os.PathLike | None = None,
     groups: Any = None,
     batch: Any = None,
+    cohort: Any = None,
+    adapt_to: Any = None,
+    prevalence: float | Mapping[Any, float] | None = None,
     positive: Any = None,
     max_genes: int | None = None,
     scale: str = "auto",
@@ -93,14 +109,19 @@ def train(
 
     Parameters
     ----------
-    X : Dataset, DataFrame or array of shape (samples, genes)
+    X : Dataset, DataFrame or array of shape (samples, genes), or a list of cohorts
     y : array-like, optional
         A `Dataset` brings its own. Unlabelled samples are left out.
     method : str
         Any name that `make_model` knows. Baselines can be fitted but not saved.
     out : path, optional
         The model file to write.
-    groups, batch, positive, scale, housekeeping
+    adapt_to : Dataset or DataFrame, optional
+        Arrays from the platform that the model is for. Their labels are not used. With several
+        cohorts it is by default the first.
+    prevalence : float or dict, optional
+        The mix of classes among those arrays, as in `predict`. By default it is estimated.
+    groups, batch, cohort, positive, scale, housekeeping
         As for `evaluate`. The model keeps the positive class.
     max_genes : int, optional
         Make a model that runs on a file of at most this many genes.
@@ -113,15 +134,16 @@ def train(
         check_writable(out, MODEL)
     if max_genes is not None:
         check_count("The most genes (--max-genes)", max_genes)
-    cohorts = as_cohorts(X, y, groups, batch=batch)
-    study = join_cohorts(cohorts, Design(positive=positive, scale=scale, housekeeping=housekeeping))
-    # The table as it was given says whether its genes have ids.
-    values = study.expression.set_axis(cohorts[0].data.X.columns, axis=1)
-    labels = pd.Series(study.outcome.labels(), values.index)
-    model.set_params(preprocess=clone(study.preprocessor).set_params(strict=True))
-    model.fit(values, labels, study.groups())
-    if max_genes is not None:
-        model = panel_model(model, max_genes).fit(values, labels, study.groups())
+    cohorts = as_cohorts(X, y, groups, batch=batch, cohort=cohort)
+    design = Design(
+        positive=positive, scale=scale, housekeeping=housekeeping, prevalence=prevalence
+    )
+    if adapt_to is None and len(cohorts) == 1:
+        model, study = _own_model(cohorts[0], design, model.classifier, max_genes)
+    else:
+        target = None if adapt_to is None else as_dataset(adapt_to)
+        model, study = adapted_model(cohorts, target, design, model.classifier, max_genes)
+    labels = pd.Series(study.outcome.labels(), study.samples.index)
     model.note_classes(model.class_counts_, positive)
     if out is not None:
         save_model(model, out)
