@@ -41,7 +41,9 @@ def load(name: str) -> Source:
         data = Dataset(pd.DataFrame(study["X"], study["samples"], study["genes"]), study["y"])
         validation = ~study["is_train"] if "is_train" in study else None
     return Source(
-        name, as_cohorts(data, test=validation), Options({}, endpoint=ENDPOINTS.get(name))
+        name,
+        as_cohorts(data, groups="none", test=validation),
+        Options({}, endpoint=ENDPOINTS.get(name)),
     )
 
 
@@ -57,7 +59,7 @@ def balanced_studies() -> list[Source]:
     return [
         source
         if source.name == "singh_prostate"
-        else Source(source.name, as_cohorts(source.cohorts[0].data))
+        else Source(source.name, as_cohorts(source.cohorts[0].data, groups="none"))
         for source in two_class_studies()
         if source.cohorts[0].data.y.value_counts(normalize=True).min() >= 0.4
     ]

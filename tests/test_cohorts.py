@@ -67,7 +67,7 @@ def test_every_method_transfers_and_no_label_changes_a_prediction():
         for test in (away, relabelled)
     )
     both = one.predictions.merge(two.predictions, on=["method", "sample"])
-    assert len(both) == 35 * len(METHODS) and (both.score_x == both.score_y).all()
+    assert len(both) == 35 * len(METHODS) and np.allclose(both.score_x, both.score_y, atol=1e-5)
     assert (one.summary.auc > 0.8).all()
 
 

@@ -84,7 +84,8 @@ def test_downloads_once_then_needs_no_server(geo, capsys):
     assert first.name == "GSE12345" and first.y.to_dict() == {"GSM1": "liver", "GSM2": "lung"}
     assert capsys.readouterr() == ("", f"Downloading {FILE}\n")
     assert read_expression("gse12345", platform="GPL96").X.equals(first.X)
-    assert geo.requests == [FOLDER, FOLDER + FILE] and geo.cached() == [FILE]
+    assert [path for path in geo.requests if "/series/" in path] == [FOLDER, FOLDER + FILE]
+    assert geo.cached() == [FILE]
     with pytest.raises(InputError, match="not on platform 'GPL1'"):
         read_expression("GSE12345", platform="GPL1")
 

@@ -40,7 +40,8 @@ def random_effects(values: ArrayLike, margins: ArrayLike) -> tuple[float, float,
     )
     between = i_squared = 0.0
     if np.ptp(values) > 1e-12:
-        fit = combine_effects(values, variances, method_re="dl")
+        with np.errstate(invalid="ignore"):
+            fit = combine_effects(values, variances, method_re="dl")
         between, i_squared = max(fit.tau2, 0), max(fit.i2, 0)  # statsmodels lets both go below 0.
     weights = 1 / (variances + between)
     mean, margin = np.average(values, weights=weights), 1.96 / np.sqrt(weights.sum())
