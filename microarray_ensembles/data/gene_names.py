@@ -57,7 +57,9 @@ def shared_names(tables: Sequence[Dataset]) -> list[pd.Series]:
     """A name for each column of each table, equal where they measure the same gene."""
 
     def shared(names: list[pd.Series]) -> int:
-        return (pd.concat([n.drop_duplicates() for n in names]).value_counts() > 1).sum()
+        """How many genes the least connected table has in common with any other."""
+        tables_with = pd.concat([n.drop_duplicates() for n in names]).value_counts()
+        return min((tables_with[n.unique()] > 1).sum() for n in names)
 
     by_id = [pd.Series(without_versions(map(str, data.X.columns)), dtype=object) for data in tables]
     by_gene = [gene_names(data) for data in tables]
