@@ -19,6 +19,7 @@ from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -223,6 +224,29 @@ def large_evaluation() -> Iterator[Row]:
     yield row(work, peer="gram", peer_seconds=gram("large"), **ours)
 
 
+def five_cohorts() -> list[me.Dataset]:
+    X, y = synthetic_study(1000, 20_000)
+    return [me.Dataset(X[k::5], y[k::5]) for k in range(5)]
+
+
+def time_cohorts(method: str) -> float:
+    return timed(partial(me.evaluate, five_cohorts(), methods=method, n_jobs=1), 1)
+
+
+def cohorts() -> Iterator[Row]:
+    """Against every fit that the evaluation makes: left out, in the matrix and for panels."""
+    fit, seconds = me.SelectBoosting.fit, []
+
+    def timed_fit(model: me.SelectBoosting, X: Any, y: Any) -> me.SelectBoosting:
+        seconds.append(timed(partial(fit, model, X, y), 1))
+        return model
+
+    with patch.object(me.SelectBoosting, "fit", timed_fit):
+        total = time_cohorts("select-boosting")
+    peak = in_own_process("time_cohorts", "select-boosting")["peak_mb"]
+    yield row("five cohorts of 200 x 20,000", total, "its fits", sum(seconds), peak_mb=peak)
+
+
 def command_line() -> Iterator[Row]:
     def process(*command: Any, most: int = 5, **variables: str) -> float:
         options = {"check": True, "capture_output": True, "env": {**os.environ, **variables}}
@@ -268,7 +292,7 @@ def papers() -> list[Row]:
 
 
 SECTIONS = [tree, thinning, fits, methods, growth, evaluation, large_evaluation]
-SECTIONS += [command_line, reading, papers]
+SECTIONS += [cohorts, command_line, reading, papers]
 
 
 def main() -> None:

@@ -155,7 +155,7 @@ def _check_gene_ids(data: Dataset) -> None:
     ids = data.X.columns
     if repeats := int(ids.duplicated().sum()):
         data.notes.append(
-            f"{counted(repeats, 'gene')} with the id of an earlier one: kept apart, in file order."
+            f"{counted(repeats, 'gene')} with the id of an earlier one. Models average them."
         )
     if dates := list(filter(_DATE.fullmatch, ids.tolist())):
         data.warn(

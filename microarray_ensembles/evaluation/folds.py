@@ -52,10 +52,10 @@ class Fold:
         """Learn the preprocessing from the training samples, on all genes or on some."""
         if study.platforms:
             transfer, train = study.transfer(split.train, study.cohorts[split.test[0]], columns)
-            test = study.expression.to_numpy()[split.test].take(transfer.kept_, axis=1)
-            return cls(
-                SharedSteps(split, transfer), train, (test + transfer.shift) * transfer.spread
-            )
+            test = study.values(split.test, transfer.kept_)
+            test += transfer.shift
+            test *= transfer.spread
+            return cls(SharedSteps(split, transfer), train, test)
         preprocessor = clone(study.preprocessor)
         preprocessor.set_output(transform="default")
         train = preprocessor.fit_transform(study.frame(split.train, columns))

@@ -49,12 +49,20 @@ class Study:
     def held_out(self) -> np.ndarray:
         return self.samples["held_out"].to_numpy()
 
+    def values(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """A copy of the values of some samples and genes."""
+        values = self.expression.to_numpy()
+        taken = np.empty((len(rows), len(columns)), values.dtype)
+        for row, out in zip(rows, taken, strict=True):  # several times faster than `np.ix_`
+            values[row].take(columns, out=out, mode="clip")
+        return taken
+
     def frame(self, rows: np.ndarray, columns: np.ndarray | None = None) -> pd.DataFrame:
         """The values of some samples, with their ids."""
         values, ids, genes = self.expression.to_numpy(), self.samples.index, self.expression.columns
         if columns is None:
             return pd.DataFrame(values[rows], ids[rows], genes, copy=False)
-        return pd.DataFrame(values[np.ix_(rows, columns)], ids[rows], genes[columns], copy=False)
+        return pd.DataFrame(self.values(rows, columns), ids[rows], genes[columns], copy=False)
 
     @property
     def cohorts(self) -> np.ndarray:
@@ -66,7 +74,7 @@ class Study:
         """How to reach cohort number `new` from some samples, and their values for it."""
         assert self.platforms is not None
         kept = self.platforms.shared(self.cohorts[train], new) if columns is None else columns
-        values = self.expression.to_numpy().take(kept, axis=1)[train]
+        values = self.values(train, kept)
         strata = self.outcome.strata()[train]
         return self.platforms.transfer(values, strata, self.cohorts[train], new, kept), values
 

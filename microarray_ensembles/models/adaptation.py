@@ -35,7 +35,12 @@ def class_means(values: NDArray, codes: NDArray, cohorts: NDArray) -> NDArray:
     contrasts = np.linalg.pinv(members - shares, rcond=1e-6).astype(np.float32)
     means = np.einsum("cs,sg->cg", contrasts, values)
     for rows in (np.flatnonzero(cohorts == cohort) for cohort in np.unique(cohorts)):
-        values[rows] += (shares[rows[0]] @ means - values[rows].mean(axis=0)).astype(np.float32)
+        # Row by row, since indexing by `rows` would copy the cohort twice.
+        offset = shares[rows[0]].astype(np.float32) @ means - sum(values[r] for r in rows) / len(
+            rows
+        )
+        for row in rows:
+            values[row] += offset
     return means
 
 # %% ../../nbs/models/20_adaptation.ipynb #c1760693
