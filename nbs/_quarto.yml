@@ -31,13 +31,19 @@ website:
         contents: models/*.ipynb
       - section: Reading data
         contents: data/*.ipynb
+      - section: File formats
+        contents: data/formats/*.ipynb
+      - section: Outcomes
+        contents: outcomes/*.ipynb
       - section: Evaluation
         contents: evaluation/*.ipynb
       - section: Reports
         contents: report/*.ipynb
       - section: Workflows
         contents: workflows/*.ipynb
+      - section: The papers
+        contents: papers/*.ipynb
       - section: Plumbing
-        contents: [cli.ipynb, docs_renderer.ipynb]
+        contents: [base/*.ipynb, cli.ipynb, docs_renderer.ipynb]
 
 metadata-files: [nbdev.yml]

@@ -6,7 +6,7 @@
 __all__ = ['distinct_ids', 'has_ids', 'gene_ids', 'find_genes', 'check_names', 'take_genes', 'first_of_id', 'find_alike',
            'average_repeats', 'as_numbers']
 
-# %% ../../nbs/models/01a_matching.ipynb #5066fa0f
+# %% ../../nbs/models/01a_matching.ipynb #48310ecc
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array
 
 from ..base.errors import InputError
+from ..data.conventions import without_versions
 from ..data.values import without_codes
 
 # %% ../../nbs/models/01a_matching.ipynb #a3d5b93c
-_VERSION = r"^(ENS[A-Z]*\d+)\.\d+"
-
-
 def distinct_ids(columns: pd.Index) -> pd.Index:
     """Gene ids as text, with `#2`, `#3`, ... added to repeats."""
     ids = columns if columns.inferred_type == "string" else columns.astype(str)
@@ -46,9 +44,7 @@ def find_genes(ids: pd.Index, genes: ArrayLike) -> NDArray:
     if (columns < 0).any() and any(
         gene.startswith("ENS") for gene in np.asarray(genes)[columns < 0]
     ):
-        ours, theirs = (
-            pd.Index(names).str.replace(_VERSION, r"\1", regex=True) for names in (genes, ids)
-        )
+        ours, theirs = (pd.Index(without_versions(np.asarray(names))) for names in (genes, ids))
         positions = pd.Series(range(len(ids)), theirs)[~theirs.duplicated(keep=False)]
         columns = np.where(columns < 0, positions.reindex(ours, fill_value=-1), columns)
     return columns
