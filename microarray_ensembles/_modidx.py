@@ -454,6 +454,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                          'microarray_ensembles/data/labels.py'),
                                                   'microarray_ensembles.data.labels.SampleSheet.share': ( 'data/labels.html#samplesheet.share',
                                                                                                           'microarray_ensembles/data/labels.py'),
+                                                  'microarray_ensembles.data.labels.SharedRename': ( 'data/labels.html#sharedrename',
+                                                                                                     'microarray_ensembles/data/labels.py'),
                                                   'microarray_ensembles.data.labels._Page': ( 'data/labels.html#_page',
                                                                                               'microarray_ensembles/data/labels.py'),
                                                   'microarray_ensembles.data.labels._Page.columns': ( 'data/labels.html#_page.columns',

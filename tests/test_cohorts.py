@@ -18,6 +18,7 @@ from microarray_ensembles import (
 )
 from microarray_ensembles.data.gene_names import _symbols_by_name
 from microarray_ensembles.models.methods import METHODS
+from microarray_ensembles.workflows.sources import load_cohorts
 
 QUICK = {"methods": "select-boosting", "n_jobs": 1, "progress": False}
 SYMBOLS = load_example().genes.symbol.dropna().drop_duplicates()[:600]
@@ -159,6 +160,17 @@ def test_the_command_line(tmp_path):
     assert prediction["score"]["accuracy"] > 0.95 and np.isclose(
         prediction["threshold"]["risk"], 0.1
     )
+
+
+def test_a_class_is_renamed_in_the_files_that_have_it(tmp_path):
+    files = [str(tmp_path / name) for name in ("a.csv", "b.csv")]
+    for seed, (file, case) in enumerate(zip(files, ["case", "tumour"], strict=True)):
+        data = cohort(seed)
+        data.X.assign(state=data.y.replace("case", case)).to_csv(file)
+    given = {"target": ["state"], "rename": {"Tumour": "case"}}
+    assert [set(c.data.y) for c in load_cohorts(files, given)] == [{"case", "control"}] * 2
+    with pytest.raises(InputError, match="None of the files has the class 'tumor'"):
+        load_cohorts(files, given | {"rename": {"tumor": "case"}})
 
 
 def test_cohorts_in_one_table():

@@ -22,6 +22,7 @@ import pandas as pd
 from ..base.errors import InputError, about
 from ..base.phrases import counted, quoted
 from ..data.dataset import Dataset, as_dataset
+from ..data.labels import SharedRename
 from ..data.names import name_key
 from ..data.reading import read_expression
 from ..data.symbols import OtherPlatformError
@@ -198,6 +199,9 @@ def load_cohorts(
     files: list[str], given: dict[str, Any], cohort: str | None = None
 ) -> list[Cohort]:
     """Read the files of `evaluate` or `train`. The options in `PER_FILE` are lists."""
+    rename = SharedRename(given.get("rename") or {})
+    if shares_rename := bool(rename) and (len(files) > 1 or "test" in given):
+        given = given | {"rename": rename}
     each = [Options.of(own) for own in _for_each(given, len(files), "test" in given)]
     if len(files) > 1 and each[0].split:
         raise InputError("--split marks a validation set in one file. With several, use --test.")
@@ -208,6 +212,8 @@ def load_cohorts(
         test = read(
             first.test, {**each[-1].reading, "labels": first.test_labels}, tables[0].X.columns
         )
+    if shares_rename and (unused := sorted(rename.keys() - rename.used)):
+        raise InputError(f"None of the files has the class {quoted(unused)} to rename.")
     if first.split is not None:
         tables[0], test = split_by_column(tables[0], first.split)
     return as_cohorts(
