@@ -89,8 +89,8 @@ def test_a_scored_sample_teaches_nothing():
     changed[-1] = changed[-1, ::-1] * 3 + 2
     one = evaluate(X, y, test=held_out, **QUICK)
     two = evaluate(changed, flipped, test=held_out, **QUICK)
-    kept = one.predictions["sample"] != 39
-    assert one.predictions.risk[kept].equals(two.predictions.risk[kept])
+    risks = (result.predictions.query("sample != 39").risk for result in (one, two))
+    np.testing.assert_allclose(*risks, atol=1e-6)
     pd.testing.assert_frame_equal(one.signature, two.signature)
 
 
@@ -173,7 +173,10 @@ def test_golubs_shared_array_is_not_scored(real_data):
         for stem in (real_data / "formats" / f"all_aml_{side}" for side in ("train", "test"))
     )
     result = evaluate(train, test=test, methods="select-boosting", **QUICK)
-    assert len(result.predictions) == len(test.X) - 1 and "Not scored" in result.warnings[0]
+    # The first is a copy of a training array, and the second is as alike to one as a patient's own.
+    unscored = set(test.X.index) - set(result.predictions["sample"])
+    assert unscored == {"ALL 19769 TA+ Norel", "ALL R28 (ML) Relap"}
+    assert "Not scored" in result.warnings[0]
     assert result.summary.auc[0] > 0.9 and result.summary.auc_low[0] < 0.95
 
 

@@ -160,7 +160,8 @@ def study_list(tmp_path):
     for seed, name in enumerate(["one", "two", "two_test"]):
         study = small_study(seed)
         study.X.T.to_csv(folder / f"{name}.csv")
-        study.samples.assign(state=study.y).to_csv(folder / f"{name}_samples.csv")
+        own = study.samples.patient.map(f"{name} {{}}".format)
+        study.samples.assign(state=study.y, patient=own).to_csv(folder / f"{name}_samples.csv")
     (folder / "studies.toml").write_text(
         """
         [[dataset]]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_ABSENT_WEIGHT', 'MOST_EMPTY_WEIGHT', 'needs_tree', 'routed', 'gene_weights', 'Model', 'as_model']
 
-# %% ../../nbs/models/16_pipeline.ipynb #8e6ef24a
+# %% ../../nbs/models/16_pipeline.ipynb #35f09928
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -27,7 +27,7 @@ from .. import Preprocessor
 from ..base.errors import InputError
 from ..base.phrases import quoted
 from .preprocess import Arrays
-from ..outcomes.class_names import choose_positive, class_numbers
+from ..outcomes.class_names import choose_positive
 
 # %% ../../nbs/models/16_pipeline.ipynb #237874dc
 def needs_tree(classifier: Any) -> bool:
@@ -133,7 +133,7 @@ class Model(Pipeline):
             )
         with routed(self, groups) as metadata:
             super().fit(X, y, **metadata, **params)
-        return self.note_classes(np.bincount(class_numbers(np.ravel(y), self.classes_)))
+        return self.note_classes(np.unique(np.ravel(y), return_counts=True)[1])
 
     def note_classes(self, counts: NDArray, positive: Any = None) -> Self:
         """Record the sizes of the training classes, and which is positive."""
