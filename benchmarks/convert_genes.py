@@ -1,4 +1,4 @@
-"""Make the table of human gene names, and the example study's symbols, from Bioconductor's packages.
+"""Make the human gene names, and the example study's symbols, from Bioconductor's packages.
 
 apt-get download r-bioc-org.hs.eg.db r-bioc-annotationdbi r-bioc-annotate
 for package in *.deb; do dpkg -x "$package" unpacked; done

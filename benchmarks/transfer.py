@@ -1,4 +1,4 @@
-"""From one cohort to another, in the public families: `python benchmarks/accuracy.py --transfer`."""
+"""Between the cohorts of public families: `python benchmarks/accuracy.py --transfer`."""
 
 from itertools import permutations
 
@@ -43,7 +43,7 @@ def scores(training: list[Dataset], test: Dataset, methods: dict) -> dict:
 
 
 def skewed(training: list[Dataset], test: Dataset) -> dict:
-    """Adapt to the cohort as it is, with each class cut to 15% in turn, and with one class alone."""
+    """Adapt to the cohort as it is, with each class cut to 15%, and with each class alone."""
     rng, rows = np.random.default_rng(0), []
 
     def accuracy(new: Dataset, **options: object) -> float:

@@ -1,4 +1,4 @@
-"""No Yes for an artefact, a Yes for a true signal, and the right treatment of each kind of value."""
+"""No Yes for an artefact, a Yes for a true signal, and each kind of value treated rightly."""
 
 import numpy as np
 import pandas as pd

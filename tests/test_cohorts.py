@@ -149,7 +149,8 @@ def test_the_command_line(tmp_path):
         data.y.rename(f"state {name}").to_frame().assign(age=50).to_csv(
             tmp_path / f"{name}_samples.csv"
         )
-    two = "a.csv b.csv --labels a_samples.csv --labels b_samples.csv --target state_a --target state_b".split()
+    two = "a.csv b.csv --labels a_samples.csv --labels b_samples.csv".split()
+    two += "--target state_a --target state_b".split()
     result = run_json(tmp_path, "evaluate", *two, "--method", "select-boosting")
     assert [row["cohort"] for row in result["cohorts"]] == ["a.csv", "b.csv"] and result[
         "verdict"
