@@ -145,7 +145,7 @@ def main() -> None:
     settings = {"out": given.out, "n_jobs": given.jobs, "random_state": given.seed}
     match given.part:
         case "bosio":
-            sources = [source for source in two_class_studies() if source.test is not None]
+            sources = [s for s in two_class_studies() if s.cohorts[0].held_out.any()]
             print(reproduce_bosio(sources, **settings))
         case "variants":
             print(compare_variants(given.seed, given.jobs).round(3).to_string(index=False))

@@ -1,5 +1,6 @@
 project:
   type: website
+  output-dir: _docs  # where nbdev_readme looks, even before nbdev.yml exists
 
 format:
   html:
