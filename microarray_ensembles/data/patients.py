@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FEWEST_PATIENTS', 'patient_keys', 'group_numbers', 'linked', 'link_units', 'Evidence', 'is_patient_column',
-           'written_evidence', 'measured_evidence', 'unit_counts', 'tie_patients']
+           'written_evidence', 'measured_evidence', 'unit_counts', 'patients_per_class', 'tie_patients']
 
 # %% ../../nbs/data/18b_patients.ipynb #0c536125
 import re
@@ -172,6 +172,11 @@ def unit_counts(codes: np.ndarray, units: np.ndarray) -> np.ndarray:
     return counts
 
 
+def patients_per_class(codes: np.ndarray, patients: np.ndarray) -> np.ndarray:
+    """How many patients have a sample of each class."""
+    return (unit_counts(codes, patients) > 0).sum(axis=0)
+
+
 def _believable(numbers: np.ndarray, strata: np.ndarray) -> np.ndarray:
     counts = unit_counts(strata, numbers)
     shares = counts / np.maximum(counts.sum(axis=0), 1)
@@ -187,7 +192,7 @@ def tie_patients(
     strata = np.where(held_out, codes.max() + 1, codes)
 
     def fewest(numbers: np.ndarray) -> int:
-        holders = (unit_counts(codes[~held_out], numbers[~held_out]) > 0).sum(axis=0)
+        holders = patients_per_class(codes[~held_out], numbers[~held_out])
         return holders[holders > 0].min()
 
     for source, numbers, sure, _ in evidence:

@@ -5,9 +5,6 @@
 # %% auto #0
 __all__ = ['random_effects', 'summarise_study', 'transfer_matrix']
 
-# %% ../../nbs/evaluation/14_between_cohorts.ipynb #4e31fca2
-from statsmodels.stats.meta_analysis import combine_effects
-
 # %% ../../nbs/evaluation/14_between_cohorts.ipynb #7002246f
 from collections.abc import Mapping, Sequence
 from itertools import product
@@ -16,8 +13,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from statsmodels.stats.meta_analysis import combine_effects
 
-from ..data.patients import unit_counts
+from ..data.patients import FEWEST_PATIENTS, patients_per_class
 from .cohorts import Cohort
 from .contenders import Contender
 from .folds import Fold
@@ -103,8 +101,8 @@ def _cell(shared: tuple[Study, Contender, int], task: tuple[int, int, Study | No
     (study, contender, seed), (source, target, alone) = shared, task
     strata = study.outcome.strata()
     train, test = np.flatnonzero(study.cohorts == source), np.flatnonzero(study.cohorts == target)
-    sizes = (unit_counts(strata[train], study.patients[train]) > 0).sum(axis=0)
-    if len(sizes) <= strata.max() or sizes.min() < 3:
+    sizes = patients_per_class(strata[train], study.patients[train])
+    if len(sizes) <= strata.max() or sizes.min() < FEWEST_PATIENTS:
         return np.nan
     if alone is not None:
         splits = stratified_splits(strata[train], alone.patients, min(5, sizes.min()), 1, seed)

@@ -333,10 +333,9 @@ def join_cohorts(cohorts: list[Cohort], design: Design, adapt: bool = False) -> 
     """The labelled samples as one study, without splits. `adapt` forces adaptation."""
     first, last = cohorts[0], cohorts[-1]
     preprocessor = preprocessor_for(first, design)
-    adapt |= len(cohorts) > 2 or (last is not first and not last.held_out.all())
-    adapt = adapt or (
-        last is not first and is_another_platform(first.data, last.data, preprocessor)
-    )
+    if not adapt and len(cohorts) > 1:
+        one_validation_set = len(cohorts) == 2 and last.held_out.all()
+        adapt = not one_validation_set or is_another_platform(first.data, last.data, preprocessor)
     matrix = (
         _across_platforms(cohorts, design) if adapt else _on_one_platform(cohorts, preprocessor)
     )
@@ -346,14 +345,13 @@ def join_cohorts(cohorts: list[Cohort], design: Design, adapt: bool = False) -> 
     table = np.repeat(range(len(cohorts)), [len(cohort.held_out) for cohort in cohorts])
     labels = pd.concat([cohort.data.y for cohort in cohorts]).rename(first.data.target)
     outcome = Classes.of(labels, ~held_out, design.positive, one_spelling=adapt)
-    if design.prevalence is not None and platforms is None:
-        raise InputError(
-            "--prevalence is for a cohort that is adapted to. Give it to predict instead."
-        )
-    if design.prevalence is not None and platforms is not None:
-        platforms = replace(
-            platforms, shares=class_shares(design.prevalence, outcome.names, outcome.positive)
-        )
+    if design.prevalence is not None:
+        if platforms is None:
+            raise InputError(
+                "--prevalence is for a cohort that is adapted to. Give it to predict instead."
+            )
+        shares = class_shares(design.prevalence, outcome.names, outcome.positive)
+        platforms = replace(platforms, shares=shares)
     shared = ~np.isnan(values[held_out]).all(axis=0) if held_out.any() else slice(None)
     patients, tied = find_patients(cohorts, values[:, shared], labels)
     factors = _factors(matrix, outcome.strata(), table)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['settle_seed', 'plan_study']
 
-# %% ../../nbs/evaluation/03d_planning.ipynb #9ad24b08
+# %% ../../nbs/evaluation/03d_planning.ipynb #8bfe5bcc
 import secrets
 from dataclasses import replace
 from typing import Any
@@ -16,7 +16,7 @@ import pandas as pd
 from ..base.errors import InputError, check_count
 from ..base.phrases import counted, quoted
 from ..data.concerns import Concern
-from ..data.patients import FEWEST_PATIENTS, group_numbers, unit_counts
+from ..data.patients import FEWEST_PATIENTS, group_numbers, patients_per_class
 from .cohorts import Cohort
 from .joining import Design, join_cohorts
 from microarray_ensembles.evaluation.splits import (
@@ -38,7 +38,7 @@ def settle_seed(random_state: int | None) -> int:
 # %% ../../nbs/evaluation/03d_planning.ipynb #33bd0fc2
 def _own_splits(study: Study, design: Design) -> list[Split]:
     strata = study.outcome.strata()
-    holders = (unit_counts(strata, study.patients) > 0).sum(axis=0)
+    holders = patients_per_class(strata, study.patients)
     fewest, members = holders.min(), strata == holders.argmin()
     found = any(c.kind == "patients" and c.effect == "group" for c in study.concerns)
     if fewest >= design.folds or (found and fewest >= FEWEST_PATIENTS):

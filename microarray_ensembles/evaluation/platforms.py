@@ -7,6 +7,7 @@ __all__ = ['FEWEST_ARRAYS', 'FEWEST_SHARED_GENES', 'Measured', 'measure_cohort',
 
 # %% ../../nbs/evaluation/03b_platforms.ipynb #4feb44c3
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -101,6 +102,10 @@ class Platforms:
         ]
         return cls(names, scales, genes, spreads, arrays)
 
+    @cached_property
+    def reliabilities(self) -> np.ndarray:
+        return reliability(self.spreads)
+
     def shared(self, training: np.ndarray, new: int) -> np.ndarray:
         """The columns that cohort number `new` has, and any of the `training` cohorts."""
         has = ~np.isnan(self.spreads)
@@ -110,7 +115,7 @@ class Platforms:
         self, values: np.ndarray, codes: np.ndarray, cohorts: np.ndarray, new: int, kept: np.ndarray
     ) -> Transfer:
         """Make the training `values` of the `kept` columns ready, in place, for cohort `new`."""
-        trust = reliability(self.spreads)[:, kept]
+        trust = self.reliabilities[:, kept]
         spread = shared_spread(trust[np.unique(cohorts)], trust[new])
         means = class_means(values, codes, cohorts)
         known = values, codes, means, self.arrays[new].take(kept, axis=1), spread / (spread + 0.5)

@@ -161,8 +161,8 @@ class RandomForest(Classifier):
         values, codes = self._training_samples(X, y)
         self.forest_ = self._grow(values, codes, 200)
         scores = np.full((len(codes), len(self.classes_)), np.nan)
-        for left_out in inner_folds(codes, groups, 5, check_random_state(self.random_state)):
-            if is_uneven(codes):
+        if is_uneven(codes):
+            for left_out in inner_folds(codes, groups, 5, check_random_state(self.random_state)):
                 inner = self._grow(values[~left_out], codes[~left_out], 40)
                 scores[left_out] = inner.predict_proba(values[left_out])
         shares = midpoints(scores, codes)

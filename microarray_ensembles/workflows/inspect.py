@@ -211,7 +211,7 @@ def inspect(data: Dataset, groups: Any = None, command: str | None = None) -> In
     data, values = cohort.data, cohort.data.X.to_numpy()
     if np.isnan(values).all():
         raise InputError(f"Every value of {data.name} is missing. Check that it was saved whole.")
-    targets = _targets(data)
+    targets, scale = _targets(data), guess_scale(values)
     target = None if data.y is None else Target.of(data.target or "class", data.y)
     proposed = target or next(iter(targets), None)
     checked = data
@@ -225,12 +225,12 @@ def inspect(data: Dataset, groups: Any = None, command: str | None = None) -> In
         n_controls=sum(str(gene).startswith("AFFX-") for gene in data.X.columns),
         n_symbols=int(data.genes["symbol"].count()) if "symbol" in data.genes else 0,
         n_missing=int(np.isnan(values).sum()),
-        scale=guess_scale(values),
+        scale=scale,
         minimum=float(np.nanmin(values)),
         maximum=float(np.nanmax(values)),
         target=target,
         targets=targets,
         notes=data.notes,
-        problems=_problems(replace(cohort, data=checked), guess_scale(values)),
+        problems=_problems(replace(cohort, data=checked), scale),
         next_command=_next_command(data, command, proposed),
     )

@@ -153,6 +153,22 @@ def read_another(
         return _read(source, own, known_genes)
 
 
+def _with_roles(tables: list[Dataset], test: Any, options: Options, **more: Any) -> list[Cohort]:
+    """The tables as cohorts, with the split, groups and batch that the options name."""
+    if options.split is not None:
+        training, test = split_by_column(tables[0], options.split)
+        tables = [training]
+    return as_cohorts(
+        tables,
+        None,
+        options.group,
+        test,
+        options.batch,
+        group_pattern=options.group_pattern,
+        **more,
+    )
+
+
 def load_source(source: Any, options: Options, known_genes: Iterable[str] | None = None) -> Source:
     """Read one file, accession or `Dataset`, with its validation set and its groups."""
     if isinstance(source, Source):
@@ -161,17 +177,7 @@ def load_source(source: Any, options: Options, known_genes: Iterable[str] | None
     data = _read(source, reading, known_genes)
     if _is_file(test):
         test = read_another(test, {**reading, "labels": options.test_labels}, data.X.columns)
-    if options.split is not None:
-        data, test = split_by_column(data, options.split)
-    cohorts = as_cohorts(
-        data,
-        None,
-        options.group,
-        test,
-        options.batch,
-        group_pattern=options.group_pattern,
-        for_training=known_genes is None,
-    )
+    cohorts = _with_roles([data], test, options, for_training=known_genes is None)
     return Source(options.name or data.name, cohorts, options)
 
 # %% ../../nbs/workflows/05_sources.ipynb #45f4a60b
@@ -214,17 +220,7 @@ def load_cohorts(
         )
     if shares_rename and (unused := sorted(rename.keys() - rename.used)):
         raise InputError(f"None of the files has the class {quoted(unused)} to rename.")
-    if first.split is not None:
-        tables[0], test = split_by_column(tables[0], first.split)
-    return as_cohorts(
-        tables,
-        None,
-        first.group,
-        test,
-        first.batch,
-        group_pattern=first.group_pattern,
-        cohort=cohort,
-    )
+    return _with_roles(tables, test, first, cohort=cohort)
 
 # %% ../../nbs/workflows/05_sources.ipynb #77fd5ef4
 _PATHS = ("file", "labels", "test", "test_labels", "annotation")
