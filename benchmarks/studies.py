@@ -34,6 +34,17 @@ def public_cohort(name: str, target: str) -> Dataset:
     return Dataset(X, samples[target], samples, genes.mask(genes == ""), name, target).labelled()
 
 
+def survival_cohort(name: str) -> Dataset:
+    """A cohort whose annotations have `time` in years, and `event`."""
+    return public_cohort(name, "event")
+
+
+def survival_names() -> list[str]:
+    """The cohorts with 30 events or more."""
+    sheets = {p.stem: pd.read_csv(p) for p in data_folder().with_name("cohorts").glob("*.csv")}
+    return sorted(n for n, sheet in sheets.items() if "event" in sheet and sheet.event.sum() >= 30)
+
+
 def synthetic_study(
     n_samples: int, n_genes: int, kind: str = "modules"
 ) -> tuple[pd.DataFrame, np.ndarray]:

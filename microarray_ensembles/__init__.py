@@ -18,6 +18,8 @@ _MODULES = {
     "models.bayes": ["BinnedNaiveBayes"],
     "models.bagging": ["FSClassifier", "SelectBagging"],
     "models.boosting": ["SelectBoosting"],
+    "models.survival_boosting": ["SelectBoostingSurvival"],
+    "outcomes.survival_metrics": ["survival_array"],
     "models.iffs": ["IFFSClassifier"],
     "models.methods": ["make_model"],
     "models.store": ["load_model", "save_model"],

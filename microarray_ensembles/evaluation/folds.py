@@ -25,8 +25,9 @@ from .study import Study
 from ..models.bagging import top_genes
 from ..models.metagenes import Metagenes
 from ..models.panel import panel_model
-from ..models.pipeline import Model, as_model, gene_weights, needs_tree, routed
+from ..models.pipeline import Model, as_model, gene_weights, needs_tree
 from ..models.preprocess import MOST_FAULTY
+from ..models.routing import routed
 from ..outcomes.outcome import Predictions
 
 # %% ../../nbs/evaluation/09_folds.ipynb #4ce5b533

@@ -45,9 +45,10 @@ def inner_folds(
     """
     left_out = deal_folds(codes, groups, n_folds, rng)
     group_of = np.arange(len(codes)) if groups is None else pd.factorize(np.asarray(groups))[0]
-    for fold in left_out:
-        lost_classes = np.setdiff1d(codes, codes[~fold])
-        fold &= ~np.isin(group_of, group_of[np.isin(codes, lost_classes)])
+    held = left_out @ (codes[:, None] == np.unique(codes)).astype(float)
+    for number in np.flatnonzero((held == held.sum(axis=0)).any(axis=1)):
+        lost_classes = np.setdiff1d(codes, codes[~left_out[number]])
+        left_out[number] &= ~np.isin(group_of, group_of[np.isin(codes, lost_classes)])
     return left_out[left_out.any(axis=1)]
 
 # %% ../../nbs/models/04_resampling.ipynb #5693c957

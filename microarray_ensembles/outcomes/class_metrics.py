@@ -66,8 +66,8 @@ def _mcc_variance(value: float, sizes: np.ndarray) -> float:
     return (1 - strength) * ((1 - strength) * guessing + strength / (1 - agreement)) / sizes.sum()
 
 
-AUC = Metric("auc", auc, _auc_variance, lowest=0, chance=0.5, reuse=(0.6, 3))
-MCC = Metric("mcc", mcc, _mcc_variance, lowest=-1, chance=0, reuse=(0.15, 2), undefined=0)
+AUC = Metric("auc", "AUC", auc, _auc_variance, lowest=0, chance=0.5, reuse=(0.6, 3))
+MCC = Metric("mcc", "MCC", mcc, _mcc_variance, lowest=-1, chance=0, reuse=(0.15, 2), undefined=0)
 
 # %% ../../nbs/outcomes/01_class_metrics.ipynb #163855bb
 METRICS = ("auc", "mcc", "balanced_accuracy", "sensitivity", "specificity", "brier")

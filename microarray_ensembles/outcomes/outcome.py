@@ -42,6 +42,7 @@ class Metric(NamedTuple):
     """A score whose best value is 1."""
 
     name: str
+    title: str
     score: Callable[[Predictions, np.ndarray], np.ndarray]
     variance: Callable[[float, np.ndarray], float]  # at a true value, given the strata's sizes
     lowest: float

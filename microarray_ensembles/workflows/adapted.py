@@ -29,8 +29,9 @@ from ..evaluation.platforms import Transfer, measure_cohort
 from ..evaluation.study import Study
 from ..models.adaptation import LEAST_MIXTURE, Adaptation
 from ..models.panel import panel_model
-from ..models.pipeline import Model, routed
+from ..models.pipeline import Model
 from ..models.preprocess import Preprocessor
+from ..models.routing import routed
 
 # %% ../../nbs/workflows/03a_adapted.ipynb #ff3dc352
 def _fit(
