@@ -27,6 +27,10 @@ def entries(node: rdata.parser.RObject) -> dict[str, rdata.parser.RObject]:
 def annotations(patients: pd.DataFrame) -> pd.DataFrame:
     lineage = patients["BT"].astype(str).str[0]
     subtype = patients["mol.biol"]
+    remission, last_seen = (
+        pd.to_datetime(patients[name], format="%m/%d/%Y", errors="coerce")
+        for name in ("date.cr", "date last seen")
+    )
     table = pd.DataFrame(
         {
             "bcr-abl": subtype.where((lineage == "B") & subtype.isin(["BCR/ABL", "NEG"])),
@@ -39,6 +43,7 @@ def annotations(patients: pd.DataFrame) -> pd.DataFrame:
             "remission": patients["remission"],
             "multidrug resistance": patients["mdr"],
             "ploidy": patients["kinet"],
+            "days to relapse": (last_seen - remission).dt.days.map("{:.0f}".format, "ignore"),
         }
     )
     return table.astype(object).where(table.notna(), "")

@@ -23,6 +23,11 @@ _MODULES = {
     "models.iffs": ["IFFSClassifier"],
     "models.methods": ["make_model"],
     "models.store": ["load_model", "save_model"],
+    "report.plots": """plot_calibration plot_cohorts plot_comparison plot_confusion plot_heatmap
+        plot_panel plot_panel_calls plot_pca plot_permutations plot_roc plot_signature
+        plot_thinning plot_transfer""".split(),
+    "report.clinical_plots": """plot_contributions plot_decision_curve plot_placement
+        plot_survival""".split(),
     "workflows.inspect": ["inspect"],
     "workflows.evaluate": ["evaluate"],
     "workflows.train": ["train"],

@@ -17,13 +17,14 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
+from typer.core import TyperCommand
 
 import microarray_ensembles as me
 from .base.errors import InputError
 from .base.files import MODEL, check_folder, check_writable
 from .base.phrases import command_line, printable
 
-# %% ../nbs/cli.ipynb #0c3ae2ac
+# %% ../nbs/cli.ipynb #1ed97f7b
 _READING: dict[str, tuple[Any, str, str]] = {
     "labels": (str, "FILE", "A sample sheet, joined by id, or a CLS file."),
     "target": (str, "COLUMN", "The annotation that holds the classes."),
@@ -46,16 +47,48 @@ _READING: dict[str, tuple[Any, str, str]] = {
     ),
     "group_pattern": (str, "REGEX", "Take the patient from the bracketed part of --group."),
 }
-_COHORTS = _READING | {
-    "labels": (
-        list[str],
-        "FILE",
-        "A sample sheet or CLS file. Give one for all files, or one each.",
-    ),
-    "target": (list[str], "COLUMN", "The annotation that holds the classes. One, or one each."),
-    "annotation": (list[str], "FILE", "Gene symbols for a platform. One, or one each, or none."),
-    "cohort": (str, "COLUMN", "The annotation that names the cohorts in one file."),
+_SURVIVAL = {
+    "time": (str, "COLUMN", "For survival: how long each patient was followed."),
+    "event": (str, "COLUMN[=VALUE]", "Whether that ended in the event, and if in doubt its value."),
+    "horizon": (float, "T", "Make two classes of them: the event by this time, or not."),
 }
+_AT = {"at": (float, "T", "For survival: state the chance of the event by this time.")}
+_COVARIATE = {
+    "covariate": (list[str], "COLUMN", "Something that the clinic knows. Repeat for each.")
+}
+_AIM = {
+    "sensitivity": (
+        str,
+        "SHARE",
+        "Set the threshold of the calls for this sensitivity, as in 0.9.",
+    ),
+    "specificity": (str, "SHARE", "Or for this specificity."),
+}
+_GENE_SETS = {"gene_sets": (str, "FILE", "A GMT file of pathways to test.")}
+
+# %% ../nbs/cli.ipynb #0c3ae2ac
+_COHORTS = (
+    _READING
+    | _SURVIVAL
+    | {
+        **{
+            name: (list[str], _SURVIVAL[name][1], f"{_SURVIVAL[name][2]} One, or one each.")
+            for name in ("time", "event")
+        },
+        "labels": (
+            list[str],
+            "FILE",
+            "A sample sheet or CLS file. Give one for all files, or one each.",
+        ),
+        "target": (list[str], "COLUMN", "The annotation that holds the classes. One, or one each."),
+        "annotation": (
+            list[str],
+            "FILE",
+            "Gene symbols for a platform. One, or one each, or none.",
+        ),
+        "cohort": (str, "COLUMN", "The annotation that names the cohorts in one file."),
+    }
+)
 _VALIDATION = {
     "test": (str, "FILE", "A validation set on any platform, scored in place of folds."),
     "test_labels": (str, "FILE", "The labels of --test."),
@@ -80,6 +113,29 @@ _FOLDS = {
     "scheduler": (str, "ADDRESS", "Run the folds on this Dask cluster."),
 }
 _PYTHON_NAMES = {"seed": "random_state", "jobs": "n_jobs"}
+_PURPOSES = {
+    "What to predict": "labels target pattern classes rename where positive time event horizon "
+    "at covariate",
+    "Patients, batches and cohorts": "group group_pattern batch cohort test test_labels split "
+    "adapt_to adapt_annotation prevalence",
+    "The model": "method max_genes sensitivity specificity scale housekeeping",
+    "Scoring": "folds repeats permutations gene_sets",
+    "Reading the files": "genes_in annotation platform sheet quantity decimal cls_order encoding",
+}
+
+# %% ../nbs/cli.ipynb #e32b641c
+class _GroupedHelp(TyperCommand):
+    """Lists the options by purpose."""
+
+    def format_options(self, context: Any, formatter: Any) -> None:
+        records = {p.name: p.get_help_record(context) for p in self.get_params(context)}
+        arguments = [p.name for p in self.params if p.param_type_name == "argument"]
+        listed = {"Arguments": arguments} | {k: names.split() for k, names in _PURPOSES.items()}
+        for title, names in (listed | {"Running and output": list(records)}).items():
+            if rows := [row for name in names if (row := records.pop(name, None))]:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
 
 File = Annotated[str, Argument(help="An expression file, or a GEO accession.", metavar="FILE")]
 Files = Annotated[
@@ -117,7 +173,7 @@ def _command(name: str, options: dict[str, tuple[Any, str, str]]) -> Callable:
 
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return app.command(name)(run)
+        return app.command(name, cls=_GroupedHelp)(run)
 
     return register
 
@@ -128,20 +184,22 @@ def _pairs(option: str, texts: list[str]) -> list[tuple[str, str]]:
     return [(text.partition("=")[0].strip(), text.partition("=")[2].strip()) for text in texts]
 
 
-def _shares(texts: list[str]) -> Any:
+def _shares(texts: list[str], option: str = "prevalence") -> Any:
     """One share, or one for each named class. `15%` is 0.15."""
     shares = {}
     for name, _, text in (text.rpartition("=") for text in texts):
         try:
             shares[name.strip()] = float(text.rstrip("%")) / (100 if text.endswith("%") else 1)
         except ValueError:
-            raise InputError(f"--prevalence takes a share such as 0.1, not '{text}'.") from None
+            raise InputError(f"--{option} takes a share such as 0.1, not '{text}'.") from None
     return shares.get("", shares)
 
 
 def _study_options(given: dict[str, Any]) -> dict[str, Any]:
     """Take the options that say how to read a study out of `given`, as Python spells them."""
-    options = {name: given.pop(name) for name in (_READING | _VALIDATION | _BATCH) if name in given}
+    names = _READING | _VALIDATION | _BATCH | _SURVIVAL | _COVARIATE
+    options = {name: given.pop(name) for name in names if name in given}
+    given |= {name: _shares([given[name]], name) for name in _AIM if name in given}
     if "prevalence" in given:
         given["prevalence"] = _shares(given["prevalence"])
     if "rename" in options:
@@ -202,7 +260,7 @@ def _evaluate(data: Any, out: Path | None, as_json: bool, **given: Any) -> None:
     if written:
         _say(f"\nWrote {written[0]}, with the tables beside it.")
 
-# %% ../nbs/cli.ipynb #efb66a51
+# %% ../nbs/cli.ipynb #3f82e454
 def _print_version(asked: bool) -> None:
     if asked:
         print(me.__version__)
@@ -220,32 +278,42 @@ def _program(
     Start with `demo`, then `inspect` your own file.
     """
 
-
-@_command("demo", _FOLDS | _SEED | _JOBS)
+# %% ../nbs/cli.ipynb #7db0a197
+@_command("demo", _SURVIVAL | _AT | _COVARIATE | _GENE_SETS | _FOLDS | _SEED | _JOBS)
 def _demo(
-    target: Annotated[str, Option(help="bcr-abl, lineage, sex or relapse.")] = "bcr-abl",
+    target: Annotated[
+        str, Option(help="bcr-abl, lineage, sex, relapse, or survival for the time to relapse.")
+    ] = "bcr-abl",
     out: Folder = Path("demo-report"),
     as_json: Json = False,
     **given: Any,
 ) -> None:
     """Evaluate the methods on the built-in leukaemia study."""
     _check_out(out)
-    _evaluate(me.load_example(target), out, as_json, **given)
+    if target.lower() == "survival" or given.keys() & _SURVIVAL:
+        target, given = "relapse", {"time": "days to relapse", "event": "relapse"} | given
+    _evaluate(
+        me.load_example(target), out, as_json, covariates=given.pop("covariate", None), **given
+    )
 
 
-@_command("inspect", _READING | _BATCH)
+@_command("inspect", _READING | _SURVIVAL | _COVARIATE | _BATCH)
 def _inspect(file: File, as_json: Json = False, **given: Any) -> None:
     """Describe a study, flag its problems, and say what to run next."""
     words = [file]
     for name, values in given.items():
         for value in values if isinstance(values, list) else [values]:
-            words += ["--" + name.replace("_", "-"), value]
+            words += ["--" + name.replace("_", "-"), str(value)]
     _show(me.inspect(_load(file, given), None, command_line(words)), as_json)
 
 
 @_command(
     "evaluate",
     _COHORTS
+    | _AT
+    | _COVARIATE
+    | _AIM
+    | _GENE_SETS
     | _BATCH
     | _VALIDATION
     | _PREVALENCE
@@ -257,18 +325,23 @@ def _inspect(file: File, as_json: Json = False, **given: Any) -> None:
     | _JOBS,
 )
 def _evaluate_files(files: Files, out: Folder = None, as_json: Json = False, **given: Any) -> None:
-    """Estimate how well the label is predicted in new patients, or in another cohort."""
+    """Estimate how well the outcome is predicted in new patients, or in another cohort."""
     _check_out(out)
     cohorts = _load_cohorts(files, given)
     _evaluate(cohorts, out, as_json, **given)
 
-
-_TRAINING = {
-    "method": (str, "NAME", "The method to fit. Default: select-boosting."),
-    "max_genes": (int, "K", "Make a model that needs at most K genes."),
-    "adapt_to": (str, "FILE", "Unlabelled arrays from the platform that the model is for."),
-    "adapt_annotation": (str, "FILE", "Gene symbols for that platform."),
-}
+# %% ../nbs/cli.ipynb #5e419f1d
+_TRAINING = (
+    _AT
+    | _COVARIATE
+    | _AIM
+    | {
+        "method": (str, "NAME", "The method to fit. Default: select-boosting."),
+        "max_genes": (int, "K", "Make a model that needs at most K genes."),
+        "adapt_to": (str, "FILE", "Unlabelled arrays from the platform that the model is for."),
+        "adapt_annotation": (str, "FILE", "Gene symbols for that platform."),
+    }
+)
 
 
 @_command(
@@ -287,30 +360,38 @@ def _train(
     _show(me.train(cohorts, out=out, **given), as_json)
 
 
-@_command("predict", _READING | _POSITIVE | _PREVALENCE)
+@_command("predict", _READING | _SURVIVAL | _AT | _POSITIVE | _PREVALENCE)
 def _predict(
     model: Annotated[Path, Argument(help="A model file from train.", metavar="MODEL")],
     file: File,
-    out: Annotated[Path | None, Option(help="A CSV file to write.", metavar="FILE")] = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            help="A CSV file to write, or an .html page that explains each sample.", metavar="FILE"
+        ),
+    ] = None,
+    explain: Annotated[bool, Option("--explain", help="Give each gene's contribution.")] = False,
     as_json: Json = False,
     **given: Any,
 ) -> None:
-    """Classify new samples. Given their labels, score the predictions too."""
-    from microarray_ensembles.workflows.predict import PREDICTION_MARK, open_model
+    """Give new samples their class or their risk. Given their labels, score the predictions too."""
+    from microarray_ensembles.workflows.predict import open_model
+    from microarray_ensembles.workflows.prediction import prediction_files
 
-    if out is not None:
-        check_writable(out, PREDICTION_MARK)
-
+    for path, mark in prediction_files(out, explain).items() if out else ():
+        check_writable(path, mark)
     fitted = open_model(model)
+    if "horizon" in given and not hasattr(fitted, "classes_"):
+        given.setdefault("at", given.pop("horizon"))
+    given["covariate"] = fitted.covariates
     cohorts = _load(file, given, fitted.preprocessor.genes_)
-
-    result = me.predict(fitted, cohorts, **given)
+    result = me.predict(fitted, cohorts, explain=explain, **given)
     if out is not None:
         result.save(out)
     _show(result, as_json)
 
-
-@_command("reproduce", _READING | _VALIDATION | _POSITIVE | _SCALE | _SEED | _JOBS)
+# %% ../nbs/cli.ipynb #d342f880
+@_command("reproduce", _READING | _SURVIVAL | _VALIDATION | _POSITIVE | _SCALE | _SEED | _JOBS)
 def _reproduce(
     paper: Annotated[str, Argument(help="bosio or dittman.", metavar="PAPER")],
     files: Annotated[

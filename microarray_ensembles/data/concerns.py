@@ -17,4 +17,4 @@ class Concern:
     kind: str
     text: str
     samples: tuple[Any, ...] = ()
-    effect: Literal["note", "group", "limit"] = "note"
+    effect: Literal["note", "group", "qualify", "limit"] = "note"

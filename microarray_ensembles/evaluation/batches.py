@@ -70,8 +70,13 @@ def as_factor(column: pd.Series, named: bool = False) -> pd.Series | None:
     )
 
 # %% ../../nbs/evaluation/03a_batches.ipynb #bf806fb7
+def _sides(signal: np.ndarray) -> np.ndarray:
+    """Class numbers, or whether each sample fared worse than expected."""
+    return signal > 0 if signal.dtype.kind == "f" else signal
+
+
 def hidden_factors(
-    X: pd.DataFrame, strata: np.ndarray, preprocessor: Preprocessor
+    X: pd.DataFrame, signal: np.ndarray, preprocessor: Preprocessor
 ) -> dict[str, np.ndarray]:
     """Per array, the technical measures that its own values give."""
     scale, values = preprocessor.scale, X.to_numpy()
@@ -88,7 +93,7 @@ def hidden_factors(
     normaliser = Normaliser.learn(some, "raw" if scale in UNLOGGED else "log")
     normaliser.anchors = usual_anchors(normaliser.reference, scale)
     ranks = pd.DataFrame(some[:, normaliser.anchors]).rank(pct=True)
-    higher = ranks.groupby(strata).mean() > ranks.mean()
+    higher = ranks.groupby(_sides(signal)).mean() > ranks.mean()
     if (abs(higher.mean(axis=1) - 0.5) >= 0.2).any():
         factors["depth" if scale == "counts" else "brightness"] = normaliser.brightness(some)
     return {name: factor.astype(float) for name, factor in factors.items()}
@@ -101,40 +106,50 @@ class Association(NamedTuple):
     p: float = 1
 
 
-def association(factor: pd.Series, strata: np.ndarray) -> Association:
-    """How closely a factor goes with the classes."""
-    factor, strata = factor.dropna(), strata[factor.notna()]
-    if factor.nunique() < 2 or len(set(strata)) < 2:
+def _by_ranks(numbers: np.ndarray, levels: np.ndarray) -> Association:
+    test = stats.kruskal(*(numbers[levels == k] for k in set(levels)))
+    complete = stats.kruskal(*(np.flatnonzero(np.sort(levels) == k) for k in set(levels)))
+    return Association(min(1, np.sqrt(test.statistic / complete.statistic)), test.pvalue)
+
+
+def association(factor: pd.Series, signal: np.ndarray) -> Association:
+    """How closely a factor goes with the outcome."""
+    factor, signal = factor.dropna(), signal[factor.notna()]
+    if factor.nunique() < 2 or len(set(signal)) < 2:
         return Association()
+    levels = pd.factorize(factor)[0]
+    if factor.dtype.kind == signal.dtype.kind == "f":
+        test = stats.spearmanr(factor, signal)
+        return Association(abs(test.statistic), test.pvalue)
     if factor.dtype.kind == "f":
-        test = stats.kruskal(*(factor[strata == k] for k in set(strata)))
-        complete = stats.kruskal(*(np.flatnonzero(np.sort(strata) == k) for k in set(strata)))
-        return Association(min(1, np.sqrt(test.statistic / complete.statistic)), test.pvalue)
-    table = stats.contingency.crosstab(pd.factorize(factor)[0], strata).count
+        return _by_ranks(factor.to_numpy(), signal)
+    if signal.dtype.kind == "f":
+        return _by_ranks(signal, levels)
+    table = stats.contingency.crosstab(levels, signal).count
     test = stats.chi2_contingency(table, correction=False)
     return Association(np.sqrt(test.statistic / len(factor) / (min(table.shape) - 1)), test.pvalue)
 
 
-def confounding(factors: pd.DataFrame, strata: np.ndarray) -> Iterator[Concern]:
-    """A concern for each factor that goes strongly with the classes."""
+def confounding(factors: pd.DataFrame, signal: np.ndarray) -> Iterator[Concern]:
+    """A concern for each factor that goes strongly with the outcome."""
+    outcome = "outcome" if signal.dtype.kind == "f" else "classes"
     for name, factor in factors.items():
-        strength, p = association(factor, strata)
-        if strength > 0.999 or (
-            p < 0.01 and strength >= (0.7 if factor.dtype.kind == "f" else 0.3)
-        ):
+        strength, p = association(factor, signal)
+        strong = strength >= (0.7 if factor.dtype.kind == "f" else 0.3)
+        if strength > 0.999 or (p < 0.01 and strong):
             text = (
-                f"{name[0].upper()}{name[1:]} is confounded with the classes (strength "
+                f"{name[0].upper()}{name[1:]} is confounded with the {outcome} (strength "
                 f"{strength:.2f}, where 1 is complete overlap). Only a comparison of samples that "
                 "share it can show biology, and a model may rely on it."
             )
             yield Concern("batch", text)
 
 # %% ../../nbs/evaluation/03a_batches.ipynb #0e64e946
-def comparable_sets(factor: pd.Series, strata: np.ndarray) -> np.ndarray:
+def comparable_sets(factor: pd.Series, signal: np.ndarray) -> np.ndarray:
     """A number for each set of samples that share the factor, and -1 for those in none."""
     if factor.dtype.kind != "f":
         return pd.factorize(factor)[0]
-    values, ranges = factor.to_numpy()[:, None], factor.groupby(strata).agg(["min", "max"])
+    values, ranges = factor.to_numpy()[:, None], factor.groupby(_sides(signal)).agg(["min", "max"])
     within = (values >= ranges["min"].to_numpy()) & (values <= ranges["max"].to_numpy())
     ranks = factor.where(within.sum(axis=1) > 1).rank(method="min") - 1
     return (ranks * max(1, ranks.count() // 10) // max(1, ranks.count())).fillna(-1).to_numpy(int)

@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from statsmodels.stats.meta_analysis import combine_effects
 
-from ..data.patients import FEWEST_PATIENTS, patients_per_class
+from ..data.patients import FEWEST_PATIENTS
 from .cohorts import Cohort
 from .contenders import Contender
 from .folds import Fold
@@ -49,6 +49,8 @@ def random_effects(values: ArrayLike, margins: ArrayLike) -> tuple[float, float,
 def _combined(rows: pd.DataFrame, metric: Metric) -> dict[str, float]:
     name, span = metric.name, 1 - metric.lowest
     columns = [name, f"{name}_low", f"{name}_high"]
+    if (rows := rows.dropna(subset=name)).empty:
+        return {}
     value, low, high = (
         np.arcsin(np.sqrt(((rows[columns] - metric.lowest) / span).clip(0, 1))).to_numpy().T
     )
@@ -99,18 +101,17 @@ def _headline_score(study: Study, contender: Contender, splits: Sequence[Split])
 
 def _cell(shared: tuple[Study, Contender, int], task: tuple[int, int, Study | None]) -> float:
     (study, contender, seed), (source, target, alone) = shared, task
-    strata = study.outcome.strata()
     train, test = np.flatnonzero(study.cohorts == source), np.flatnonzero(study.cohorts == target)
-    sizes = patients_per_class(strata[train], study.patients[train])
-    if len(sizes) <= strata.max() or sizes.min() < FEWEST_PATIENTS:
+    training = study.outcome.take(train)
+    if (fewest := training.scarcest(study.patients[train])[0]) < FEWEST_PATIENTS:
         return np.nan
     if alone is not None:
-        splits = stratified_splits(strata[train], alone.patients, min(5, sizes.min()), 1, seed)
+        splits = stratified_splits(training.strata(), alone.patients, min(5, fewest), 1, seed)
         return _headline_score(alone, contender, splits)
     test = test[~np.isin(study.patients[test], study.patients[train])]
     assert study.platforms is not None
     if (
-        len(set(strata[test])) < 2
+        not (len(test) and study.outcome.take(test).pairs())
         or len(study.platforms.shared(np.array([source]), target)) < FEWEST_SHARED_GENES
     ):
         return np.nan

@@ -5,20 +5,25 @@
 # %% auto #0
 __all__ = ['Cohort', 'as_cohorts']
 
-# %% ../../nbs/evaluation/00_cohorts.ipynb #a8e42c75
+# %% ../../nbs/evaluation/00_cohorts.ipynb #0a4b1c07
+from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from ..base.errors import InputError
+from ..base.errors import InputError, about
 from ..base.phrases import quoted
 from ..data.alignment import aligned_values
 from ..data.dataset import Dataset, as_dataset
 from ..data.names import extract
 from ..data.screening import blank_codes, screened
+from .endpoints import Outlined, Question, outline
+from ..models.hazards import checked_survival
 from ..models.matching import has_ids
+from ..outcomes.survival_metrics import is_survival
 
 # %% ../../nbs/evaluation/00_cohorts.ipynb #9237f66e
 @dataclass(frozen=True)
@@ -26,12 +31,21 @@ class Cohort:
     """One table. `held_out` marks its validation samples.
 
     `groups` and `batch` are None if they were not given, and False if none are to be looked for.
+    `times` are those of an event, which is the outcome unless a `horizon` made classes of it.
     """
 
     data: Dataset
     held_out: np.ndarray
     groups: pd.Series | Literal[False] | None = None
     batch: pd.Series | Literal[False] | None = None
+    times: pd.Series | None = None
+    covariates: pd.DataFrame | None = None
+    event_value: str = ""
+    horizon: float | None = None
+
+    @property
+    def kind(self) -> str:
+        return "classes" if self.times is None or self.horizon else "survival"
 
     @property
     def named_groups(self) -> pd.Series | None:
@@ -39,10 +53,10 @@ class Cohort:
 
     def subset(self, mask: np.ndarray, note: str | None = None) -> Self:
         """The samples in `mask`, with a note that says why."""
-        roles = (r[mask] if isinstance(r, pd.Series) else r for r in (self.groups, self.batch))
+        roles = {name: role[mask] for name, role in vars(self).items() if hasattr(role, "shape")}
         data = self.data.subset(mask)
         data.notes += [note] if note else []
-        return type(self)(data, self.held_out[mask], *roles)
+        return replace(self, data=data, **roles)
 
     def labelled(self) -> Self:
         """The samples that have a label. A note counts the others."""
@@ -96,8 +110,20 @@ def _is_table(given: Any) -> bool:
     return pair or isinstance(given, Dataset)
 
 
-def _as_table(given: Any) -> Dataset:
-    return given if isinstance(given, Dataset) else as_dataset(*given)
+def _outlined(given: list[Any], endpoint: Question) -> Iterator[Outlined]:
+    """Each of some tables, a `Dataset` or (X, y). A tuple in `endpoint` has a part for each."""
+    for number, table in enumerate(given):
+        X, y = (table, None) if isinstance(table, Dataset) else table
+        split = (isinstance(part, tuple) and len(part) == len(given) > 1 for part in endpoint[:2])
+        time, event = (p[number] if each else p for p, each in zip(endpoint, split, strict=False))
+        if is_survival(y):
+            (event, time), y = (checked_survival(y)[name] for name in ("event", "time")), None
+        covariates = endpoint.covariates
+        if isinstance(covariates, tuple) and all(hasattr(part, "columns") for part in covariates):
+            covariates = covariates[number] if len(covariates) == len(given) else list(covariates)
+        data = as_dataset(X, y)
+        with about(data.name) if len(given) > 1 else nullcontext():
+            yield outline(data, Question(time, event, endpoint.horizon, covariates))
 
 
 def _by_cohort(whole: Cohort, cohort: Any) -> list[Cohort]:
@@ -115,8 +141,8 @@ def _by_cohort(whole: Cohort, cohort: Any) -> list[Cohort]:
     return parts
 
 
-def _second_table(given: Dataset, test: Any) -> Dataset:
-    other = blank_codes(_as_table(test))
+def _second_table(given: Dataset, test: Dataset) -> Dataset:
+    other = blank_codes(test)
     if other.y is None:
         raise InputError(
             "The validation set has no labels, so it cannot be scored. Give them (--test-labels), "
@@ -137,6 +163,7 @@ def as_cohorts(
     group_pattern: str | None = None,
     cohort: Any = None,
     for_training: bool = True,
+    **endpoint: Any,
 ) -> list[Cohort]:
     """The study's cohorts, and its validation set if that is another table. See `evaluate`.
 
@@ -147,18 +174,25 @@ def as_cohorts(
     several = isinstance(X, list | tuple) and len(X) > 0 and all(map(_is_table, X))
     if several and y is not None:
         raise InputError("Several cohorts bring their own labels: give Datasets, or (X, y) pairs.")
-    given = [_as_table(table) for table in X] if several else [as_dataset(X, y)]
+    sources, asked = list(X) if several else [(X, y)], Question(**endpoint)
+    outlines = list(_outlined(sources + [test] * _is_table(test), asked))
+    given = [outlined.data for outlined in outlines[: len(sources)]]
     tables = [screened(data) if for_training else blank_codes(data) for data in given]
     held_out = [np.zeros(len(data.X), dtype=bool) for data in tables]
     if _is_table(test):
-        tables.append(_second_table(given[0], test))
+        tables.append(_second_table(given[0], outlines[-1].data))
         held_out.append(np.ones(len(tables[-1].X), dtype=bool))
     elif test is not None and (len(given) > 1 or cohort is not None):
         raise InputError("With several cohorts, a validation set must be a table of its own.")
     elif test is not None:
         held_out = [_mask(given[0], test)]
     roles = _roles(tables, groups, "group", group_pattern), _roles(tables, batch, "batch value")
-    first, *others = map(Cohort, tables, held_out, *roles)
+    first, *others = (
+        Cohort(data, side, patients, run, own.times, own.covariates, own.event_value, asked.horizon)
+        for data, side, patients, run, own in zip(tables, held_out, *roles, outlines, strict=True)
+    )
+    if any(other.kind != first.kind for other in others):
+        raise InputError("Some tables have survival times, and others have classes. Give one kind.")
     if cohort is not None and len(given) > 1:
         raise InputError("Give either several files or a column of cohorts, not both.")
     return [*([first] if cohort is None else _by_cohort(first, cohort)), *others]

@@ -7,7 +7,7 @@ __all__ = ['Findings', 'join_predictions', 'panel_table', 'thinning_table']
 
 # %% ../../nbs/evaluation/12_findings.ipynb #e6b3f552
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,46 +18,51 @@ from .contenders import Contender
 from .folds import FoldResult
 from .permutation import PermutationTest
 from .verdict import Verdict
-from ..outcomes.outcome import Predictions
+from ..outcomes.outcome import Metric, Predictions
+
+# %% ../../nbs/evaluation/12_findings.ipynb #046ce6d5
+def _optional() -> Any:
+    return field(default_factory=pd.DataFrame)
 
 # %% ../../nbs/evaluation/12_findings.ipynb #0db511c1
 @dataclass(repr=False, eq=False)
 class Findings:
     """The tables of an evaluation. Those without a `method` column are about the headline method.
 
+    Those that do not apply are empty.
+
     Attributes
     ----------
-    summary : DataFrame
-        A row per method, the headline first. See `summarise`.
-    scores : DataFrame
-        A row per method and fold.
-    predictions : DataFrame
-        A row for each time that a method predicted a sample.
-    signature : DataFrame
-        A row per gene, by absolute weight. See `gene_signature`.
+    summary, scores, predictions : DataFrame
+        A row per method (see `summarise`), per method and fold, and per prediction.
+    genes, signature, gene_sets : DataFrame
+        Every gene with its test, those that the model relies on, and the pathways.
     panel : DataFrame
-        The summary for each `max_genes`, with `auc_diff` measured from the full model.
+        The summary for each `max_genes`, with differences measured from the full model.
     thinning : DataFrame
         The mean inner MCC of each ensemble `size`, and the median `chosen_size`.
     batches, within_batches : DataFrame
         The score in each batch, and among the samples that share each suspect technical factor.
     cohorts, transfer : DataFrame
-        With several cohorts, the summary of each `cohort` and `method`, and the headline's score
-        when trained on a row's cohort and tested on a column's. Otherwise they are empty.
+        The summary of each `cohort` and `method`, and the headline's score when trained on a
+        row's cohort and tested on a column's.
     judgement : Verdict
         `verdict` has its answer alone: "yes", "no" or "unclear".
-    per_class, confusion, always_wrong, roc, calibration, expression, pca : DataFrame
-        What the report's other figures and tables show.
-    permutation : PermutationTest or None
-    contenders : list of Contender
-    study : dict
-        `name`, `target`, `samples`, `genes`, `classes` (with their sizes), `positive`, `scored`.
-    settings : dict
-        How the samples were split and scored, the scale, and the seed.
-    concerns : list of Concern
-        What may make the result misleading. `warnings` has their texts.
-    notes : list of str
-        What was assumed.
+    added_value : dict or None
+        With covariates: the `metric`, and the combined model's `difference` from the clinical
+        one, from `low` to `high`. `patients` is then a table of the covariates.
+    predictive_values : dict or None
+        Of two classes: `ppv` and `npv`, with their limits, at a `prevalence`.
+    per_class, confusion, always_wrong, roc : DataFrame
+        For classes.
+    survival_curves, risk_groups, hazard_ratio : DataFrame
+        For survival.
+    calibration, calibration_line, decision_curve, expression, pca : DataFrame
+        What the report's other figures show.
+    study, settings : dict
+        What was studied, and how it was split and scored.
+    concerns, notes : list
+        What may make the result misleading (`warnings` has the texts), and what was assumed.
     """
 
     summary: pd.DataFrame
@@ -71,19 +76,30 @@ class Findings:
     cohorts: pd.DataFrame
     transfer: pd.DataFrame
     judgement: Verdict
-    per_class: pd.DataFrame
-    confusion: pd.DataFrame
-    always_wrong: pd.DataFrame
-    roc: pd.DataFrame
+    genes: pd.DataFrame
     calibration: pd.DataFrame
     expression: pd.DataFrame
     pca: pd.DataFrame
     permutation: PermutationTest | None
     contenders: Sequence[Contender]
+    metrics: Sequence[Metric]
     study: dict[str, Any]
     settings: dict[str, Any]
     concerns: list[Concern]
     notes: list[str]
+    added_value: dict[str, Any] | None = None
+    predictive_values: dict[str, float] | None = None
+    patients: pd.DataFrame = _optional()
+    gene_sets: pd.DataFrame = _optional()
+    calibration_line: pd.DataFrame = _optional()
+    decision_curve: pd.DataFrame = _optional()
+    per_class: pd.DataFrame = _optional()
+    confusion: pd.DataFrame = _optional()
+    always_wrong: pd.DataFrame = _optional()
+    roc: pd.DataFrame = _optional()
+    survival_curves: pd.DataFrame = _optional()
+    risk_groups: pd.DataFrame = _optional()
+    hazard_ratio: pd.DataFrame = _optional()
 
     @property
     def transfer_gap(self) -> float:
@@ -96,6 +112,17 @@ class Findings:
     @property
     def verdict(self) -> str:
         return self.judgement.answer
+
+    @property
+    def shows_signal(self) -> bool:
+        """Whether expression predicts the outcome, even if it adds nothing to the covariates."""
+        metric, test = self.metrics[0], self.permutation
+        clear = (
+            self.summary[f"{metric.name}_low"][0] > metric.chance and not self.judgement.artefact
+        )
+        return self.verdict == "yes" or bool(
+            self.added_value and clear and not (test and test.p_value > 0.05)
+        )
 
     @property
     def warnings(self) -> list[str]:

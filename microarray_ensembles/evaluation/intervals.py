@@ -16,7 +16,7 @@ from scipy import optimize, stats
 from ..outcomes.outcome import Metric, Outcome, Predictions, ScoringPlan
 
 # %% ../../nbs/evaluation/05_intervals.ipynb #d0f55a7a
-_RESAMPLES = 1000
+_RESAMPLES = 600
 _Z = stats.norm.ppf(0.975)
 
 
@@ -38,7 +38,7 @@ def _effective_size(ranks: np.ndarray, patients: np.ndarray) -> float:
 
 
 def _reuse(metric: Metric, truth: float, pooled: bool) -> float:
-    return metric.reuse[pooled] * (1 - ((truth - metric.chance) / (1 - metric.chance)) ** 2)
+    return metric.reuse[pooled] * max(0, 1 - ((truth - metric.chance) / (1 - metric.chance)) ** 2)
 
 # %% ../../nbs/evaluation/05_intervals.ipynb #512dd0cb
 def resamples(plan: ScoringPlan, seed: int) -> np.ndarray:
@@ -46,16 +46,19 @@ def resamples(plan: ScoringPlan, seed: int) -> np.ndarray:
     _, patient = np.unique(plan.rows.patient, return_inverse=True)
     n = patient.max() + 1
     counts = np.random.default_rng(seed).multinomial(n, np.full(n, 1 / n), _RESAMPLES)
-    return counts[:, patient].astype(float)
+    return counts.astype(float)[:, patient]
 
 
-def _observed_margin(draws: np.ndarray, plan: ScoringPlan) -> float:
-    """The half-width of a symmetric interval, from the values in each fold or resample."""
-    draws = draws[np.isfinite(draws)]
-    if plan.bootstrapped:
-        return _Z * draws.std()
-    variance = draws.var(ddof=1) * (1 / len(draws) + plan.test_ratio)
-    return stats.t.ppf(0.975, len(draws) - 1) * np.sqrt(variance)
+def _draws(
+    metric: Metric, values: np.ndarray, made: Predictions, plan: ScoringPlan, weights: np.ndarray
+) -> np.ndarray:
+    """The mean over the blocks that have a value, in each resample."""
+    draws = [
+        np.nan_to_num(metric.score(made.take(rows), weights[:, rows]), nan=value)
+        for value, rows in zip(values, plan.blocks.values(), strict=True)
+        if not np.isnan(value)
+    ]
+    return np.mean(draws, axis=0)
 
 # %% ../../nbs/evaluation/05_intervals.ipynb #71c22d6c
 class Estimate(NamedTuple):
@@ -65,7 +68,6 @@ class Estimate(NamedTuple):
     low: float
     high: float
     draws: np.ndarray
-    implied_margin: float
     size: float
 
 
@@ -84,34 +86,30 @@ def estimate(
     values: np.ndarray,
     predictions: Predictions,
     plan: ScoringPlan,
-    weights: np.ndarray | None,
+    weights: np.ndarray,
 ) -> Estimate:
-    """The mean of the blocks' `values`. `weights` are the `resamples`, if it is bootstrapped."""
-    value, draws, sizes = values.mean(), values, _effective_sizes(predictions, plan)
-    if weights is not None:
-        by_block = [metric.score(predictions.take(r), weights[:, r]) for r in plan.blocks.values()]
-        draws = np.mean(np.nan_to_num(by_block, nan=metric.undefined), axis=0)
+    """The mean of the blocks' `values`. `weights` are the `resamples`."""
+    values, sizes = np.nan_to_num(values, nan=metric.undefined), _effective_sizes(predictions, plan)
+    if np.isnan(values).all():
+        return Estimate(np.nan, np.nan, np.nan, np.full(len(weights), np.nan), sizes.sum())
+    value, draws = np.nanmean(values), _draws(metric, values, predictions, plan, weights)
+    implied = metric.variance(value, sizes)
+    widening = max(1, draws.var() / implied) if implied > 1e-12 else 1
 
-    def implied(truth: float) -> float:
+    def margin(truth: float) -> float:
         reuse = 1 + _reuse(metric, truth, plan.pooled) * plan.refitted
-        return _Z * np.sqrt(reuse * metric.variance(truth, sizes))
+        return _Z * np.sqrt(widening * reuse * metric.variance(truth, sizes))
 
-    widening = max(1, _observed_margin(draws, plan) / implied(value)) if implied(value) else 1
-    low, high = _limits(value, lambda truth: widening * implied(truth), metric.lowest)
-    return Estimate(value, low, high, draws, implied(value), sizes.sum())
+    return Estimate(value, *_limits(value, margin, metric.lowest), draws, sizes.sum())
 
 # %% ../../nbs/evaluation/05_intervals.ipynb #4989d681
 def difference(
     metric: Metric, one: Estimate, other: Estimate, plan: ScoringPlan
 ) -> tuple[float, float, float]:
     """One method's score minus another's, with its 95% interval."""
-    both = np.array([one.draws, other.draws])
-    both = both[:, np.isfinite(both).all(axis=0)]
-    correlation = np.corrcoef(both)[0, 1] if np.ptp(both, axis=1).min() > 1e-12 else 0
-    a, b = one.implied_margin, other.implied_margin
-    margin = max(
-        _observed_margin(both[0] - both[1], plan),
-        np.sqrt((a - b) ** 2 + 2 * (1 - correlation) * a * b),
+    reuse = 1 + _reuse(metric, (one.value + other.value) / 2, plan.pooled) * plan.refitted
+    margin = np.maximum(
+        _Z * np.sqrt(reuse * (one.draws - other.draws).var()),
         (1 - metric.chance) * _Z**2 / other.size,
     )
     gap = one.value - other.value
@@ -126,7 +124,7 @@ def estimate_within(
     members = list(pd.Series(sets).groupby(sets).indices.values())
     value = outcome.concordance([made.take(rows) for rows in members])
     sizes = [np.unique(strata[rows], return_counts=True)[1] for rows in members]
-    pairs = np.array([(size * (size.sum() - size)).sum() for size in sizes])
+    pairs = np.array([outcome.take(rows).pairs() for rows in members])
     ranks = pd.DataFrame(made.scores).groupby(sets).rank(pct=True).to_numpy()
     effective = sum(
         _effective_size(ranks[strata == k, k % ranks.shape[1]], patients[strata == k])

@@ -21,10 +21,11 @@ from ..outcomes.outcome import Predictions
 # %% ../../nbs/evaluation/10_permutation.ipynb #dac1efc5
 @dataclass(frozen=True)
 class PermutationTest:
-    """The AUC with the real labels, and with each shuffle."""
+    """The score with the real labels and with each shuffle. Risk `groups` have a test too."""
 
     observed: float
     shuffled: np.ndarray
+    groups: "PermutationTest | None" = None
 
     @property
     def p_value(self) -> float:
@@ -61,8 +62,7 @@ def _fit_labellings(
 
     def fit(order: np.ndarray) -> Predictions:
         outcome = study.outcome.take(order)
-        sizes = np.bincount(outcome.strata()[train], minlength=study.outcome.strata().max() + 1)
-        if sizes.min() < 2:  # A blind fold can leave too few of a small class to learn from.
+        if outcome.take(train).scarcest(train)[0] < 2:  # A blind fold can leave too few to learn.
             return outcome.take(test).guess()
         return fold.fit(replace(study, outcome=outcome), contender)[1]
 
@@ -86,8 +86,10 @@ def permutation_test(
             [c for part in runner.map(_fit_labellings, shared, tasks, label) for c in part]
         )
     pooled = np.median([len(split.test) for split in splits]) < SMALLEST_FOLD
-    observed, *shuffled = (
-        study.outcome.concordance([Predictions.join(parts)] if pooled else parts)
-        for parts in zip(*by_fold, strict=True)
-    )
-    return PermutationTest(observed, np.array(shuffled))
+    scores, gaps = np.zeros((2, len(labellings)))
+    for number, parts in enumerate(zip(*by_fold, strict=True)):
+        joined = Predictions.join(parts)
+        scores[number] = study.outcome.concordance([joined] if pooled else parts)
+        gaps[number] = study.outcome.separation(joined)
+    groups = None if np.isnan(gaps[0]) else PermutationTest(gaps[0], gaps[1:])
+    return PermutationTest(scores[0], scores[1:], groups)

@@ -5,18 +5,17 @@
 # %% auto #0
 __all__ = ['settle_seed', 'plan_study']
 
-# %% ../../nbs/evaluation/03d_planning.ipynb #8bfe5bcc
+# %% ../../nbs/evaluation/03d_planning.ipynb #e1b8231e
 import secrets
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..base.errors import InputError, check_count
 from ..base.phrases import counted, quoted
 from ..data.concerns import Concern
-from ..data.patients import FEWEST_PATIENTS, group_numbers, patients_per_class
+from ..data.patients import FEWEST_PATIENTS, group_numbers
 from .cohorts import Cohort
 from .joining import Design, join_cohorts
 from microarray_ensembles.evaluation.splits import (
@@ -37,9 +36,9 @@ def settle_seed(random_state: int | None) -> int:
 
 # %% ../../nbs/evaluation/03d_planning.ipynb #33bd0fc2
 def _own_splits(study: Study, design: Design) -> list[Split]:
-    strata = study.outcome.strata()
-    holders = patients_per_class(strata, study.patients)
-    fewest, members = holders.min(), strata == holders.argmin()
+    outcome = study.outcome
+    (fewest, name), strata = outcome.scarcest(study.patients), outcome.strata()
+    members = outcome.labels() == name
     found = any(c.kind == "patients" and c.effect == "group" for c in study.concerns)
     if fewest >= design.folds or (found and fewest >= FEWEST_PATIENTS):
         folds = min(design.folds, fewest)
@@ -47,10 +46,10 @@ def _own_splits(study: Study, design: Design) -> list[Split]:
     has = counted(members.sum(), "sample")
     if fewest < members.sum():
         has += f" in only {counted(fewest, 'group')} (copies of an array are one group)"
-    fewer = f"Use --folds {fewest}, or leave" if fewest >= 3 else "Add samples, or leave"
+    fewer = f"Use --folds {fewest}" if fewest >= 3 else "Add samples"
     raise InputError(
-        f"The class '{study.outcome.labels()[members][0]}' has {has}, too few for {design.folds} "
-        f"folds. {fewer} the class out (--classes) or merge it with another (--rename)."
+        f"The {outcome.noun} '{name}' has {has}, too few for {design.folds} folds. "
+        f"{fewer}{outcome.remedy}."
     )
 
 
@@ -61,7 +60,7 @@ def _user_pairs(study: Study, cv: Any, cohort: Cohort) -> list[tuple[np.ndarray,
     groups = None if named is None else group_numbers(named[position >= 0])
     try:
         if hasattr(cv, "get_n_splits"):
-            pairs = list(cv.split(study.expression.to_numpy(), study.outcome.y(), groups))
+            pairs = list(cv.split(study.expression.to_numpy(), study.outcome.strata(), groups))
         else:
             pairs = [
                 (position[np.asarray(train)], position[np.asarray(test)]) for train, test in cv
@@ -90,27 +89,25 @@ def _guarded(study: Study, scheme: str, pairs: list[tuple[np.ndarray, np.ndarray
     unscored = [Concern("patients", text, ids, "group")] if ids else []
     return replace(study, splits=splits, scheme=scheme, concerns=unscored + study.concerns)
 
-
+# %% ../../nbs/evaluation/03d_planning.ipynb #b5703a35
 def _cohort_splits(study: Study, names: list[str]) -> Study:
     """Each cohort is left out in turn. One that is left with a single class can only train."""
     pairs = [
         (np.flatnonzero(study.cohorts != k), np.flatnonzero(study.cohorts == k))
         for k in range(len(names))
     ]
-    study, strata = _guarded(study, "cohorts", pairs), study.outcome.strata()
+    study = _guarded(study, "cohorts", pairs)
     splits = [
         s._replace(cohort=names[study.cohorts[s.test[0]]])
         for s in study.splits
-        if len(set(strata[s.test])) > 1
+        if study.outcome.take(s.test).pairs()
     ]
     if not splits:
         raise InputError(
             "No cohort has two classes, so the classes cannot be told from the cohorts."
         )
     unscored = [name for name in names if name not in {split.cohort for split in splits}]
-    text = (
-        f"Used only for training, having fewer than two classes left to score: {quoted(unscored)}."
-    )
+    text = f"Used only for training, having no two outcomes left to compare: {quoted(unscored)}."
     return replace(
         study,
         splits=splits,
@@ -119,19 +116,19 @@ def _cohort_splits(study: Study, names: list[str]) -> Study:
 
 
 def _check_splits(study: Study) -> None:
-    labels = pd.Series(study.outcome.labels(), dtype="category")
+    outcome = study.outcome
     for split in study.splits:
-        if (counts := labels.iloc[split.train].value_counts()).min() < 2:
+        fewest, name = outcome.take(split.train).scarcest(split.train)
+        if fewest < 2:
             raise InputError(
-                f"A split leaves {counted(counts.min(), 'sample')} of the class "
-                f"'{counts.idxmin()}' to train on, and 2 are needed. Use other folds, or leave "
-                "the class out (--classes)."
+                f"A split leaves {counted(fewest, 'sample')} of the {outcome.noun} '{name}' to "
+                f"train on, and 2 are needed. Use other folds{outcome.remedy}."
             )
-    scored = labels.iloc[np.concatenate([split.test for split in study.splits])]
-    if scored.nunique() == 1:
+    scored = outcome.take(np.concatenate([split.test for split in study.splits]))
+    if not scored.pairs():
         raise InputError(
-            f"Every sample to be scored is '{scored.iloc[0]}', so AUC and MCC do not exist. Test "
-            "on two or more classes, or use `train` and `predict`."
+            f"Every sample to be scored is '{scored.labels()[0]}', so there is nothing to compare. "
+            "Test on samples whose outcomes differ, or use `train` and `predict`."
         )
 
 # %% ../../nbs/evaluation/03d_planning.ipynb #9f93ef55
@@ -158,7 +155,7 @@ def plan_study(cohorts: list[Cohort], design: Design | None = None) -> Study:
         blind = study.splits
         if hasattr(design.cv, "get_n_splits"):
             order = shuffled_order(
-                study.outcome.y(), study.patients, np.random.default_rng(design.seed)
+                study.outcome.strata(), study.patients, np.random.default_rng(design.seed)
             )
             pairs = _user_pairs(
                 replace(study, outcome=study.outcome.take(order)), design.cv, cohorts[0]

@@ -21,6 +21,7 @@ from ..data.dataset import Dataset
 from ..data.gene_names import current_symbols
 from ..data.values import guess_scale
 from microarray_ensembles.models.adaptation import (
+    check_mixture,
     class_means,
     estimate_shares,
     mixture_evidence,
@@ -70,7 +71,6 @@ class Transfer(NamedTuple):
     spread: np.ndarray
     shift: np.ndarray
     shares: np.ndarray
-    evidence: float
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,7 @@ class Platforms:
     spreads: np.ndarray
     arrays: list[np.ndarray]  # standardised, the unlabelled ones too
     shares: np.ndarray | None = None  # of the classes in the new cohort, if they are known
+    must_be_mixed: bool = False  # whether to refuse a new cohort that looks like one class
 
     @classmethod
     def of(cls, names: list[str], scales: list[str], cohorts: list[Measured]) -> Self:
@@ -117,12 +118,16 @@ class Platforms:
         """Make the training `values` of the `kept` columns ready, in place, for cohort `new`."""
         trust = self.reliabilities[:, kept]
         spread = shared_spread(trust[np.unique(cohorts)], trust[new])
-        means = class_means(values, codes, cohorts)
-        known = values, codes, means, self.arrays[new].take(kept, axis=1), spread / (spread + 0.5)
-        shares = estimate_shares(*known) if self.shares is None else self.shares
-        evidence = mixture_evidence(*known) if len(kept) > 2 else np.nan
+        shift, shares = np.zeros(len(kept)), np.zeros(0)
+        if codes.dtype.kind != "f":  # A measurement has no mix of classes to allow for.
+            means, new_values = class_means(values, codes, cohorts), self.arrays[new].take(kept, 1)
+            known = values, codes, means, new_values, spread / (spread + 0.5)
+            if self.must_be_mixed and len(kept) > 2:
+                check_mixture(mixture_evidence(*known), self.names[new])
+            shares = estimate_shares(*known) if self.shares is None else self.shares
+            shift = shares @ means
         values *= spread
-        return Transfer(kept, spread, (shares @ means).astype(np.float32), shares, evidence)
+        return Transfer(kept, spread, shift.astype(np.float32), shares)
 
 # %% ../../nbs/evaluation/03b_platforms.ipynb #aeeba210
 def _same_profile(first: pd.DataFrame, other: pd.DataFrame) -> bool:

@@ -29,10 +29,11 @@ def plan_scoring(splits: Sequence[Split], outcome: Outcome, samples: pd.DataFram
         patient=samples["patient"].to_numpy()[positions],
         stratum=outcome.strata()[positions],
     )
+    scored = outcome.take(positions)
     for keys in (rows, rows.assign(fold=0), rows.assign(repeat=1, fold=0)):
-        blocks = keys.groupby(["repeat", "fold"]).stratum
-        complete = blocks.nunique().min() == rows.stratum.nunique()
-        if len(splits) == 1 or (complete and blocks.size().min() >= SMALLEST_FOLD):
+        blocks = keys.groupby(["repeat", "fold"]).indices
+        if len(splits) == 1 or all(
+            len(r) >= SMALLEST_FOLD and scored.covers(r) for r in blocks.values()
+        ):
             break
-    test_ratio = len(rows) / sum(len(split.train) for split in splits)
-    return ScoringPlan(rows, blocks.indices, test_ratio, refitted=len(splits) > 1)
+    return ScoringPlan(rows, blocks, refitted=len(splits) > 1)

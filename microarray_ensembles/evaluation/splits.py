@@ -52,7 +52,7 @@ def stratified_splits(
 
     A repeat that deals the units as an earlier one did adds nothing, and is left out.
     """
-    if len(set(units)) == len(codes):
+    if len(set(units)) == len(codes) and np.unique(codes, return_counts=True)[1].min() >= folds:
         splitter = RepeatedStratifiedKFold(n_splits=folds, n_repeats=repeats, random_state=seed)
         return _numbered(splitter.split(codes, codes))
     rng = np.random.RandomState(seed)

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['summarise', 'score_once', 'score_predictions']
 
-# %% ../../nbs/evaluation/06_statistics.ipynb #fd570458
+# %% ../../nbs/evaluation/06_statistics.ipynb #40659084
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -18,7 +19,6 @@ from ..data.patients import group_numbers
 from .intervals import Estimate, difference, estimate, resamples
 from .scoring import plan_scoring
 from .splits import Split
-from ..outcomes.class_metrics import METRICS
 from ..outcomes.class_names import choose_positive, class_numbers
 from ..outcomes.classes import Classes
 from ..outcomes.outcome import Outcome, Predictions, ScoringPlan
@@ -38,11 +38,12 @@ def summarise(
     summary : DataFrame
         A row per method: each metric's mean, `auc_low` to `auc_high` (the 95% interval), and
         `auc_diff` (this method minus the first) with `auc_diff_low` and `auc_diff_high`. The same
-        for `mcc`, whose undefined values count as 0.
+        for `mcc`, whose undefined values count as 0, `sensitivity` and `specificity`. Survival
+        has `c_index` and `time_auc` instead.
     scores : DataFrame
         A row per method and fold. Fold 0 is a pooled repeat.
     """
-    weights = resamples(plan, seed) if plan.bootstrapped else None
+    weights = resamples(plan, seed)
     summary: list[dict[str, Any]] = []
     scores = []
     first: dict[str, Estimate] = {}
@@ -54,28 +55,27 @@ def summarise(
         differences: dict[str, float] = {}
         for metric in outcome.metrics:
             name = metric.name
-            own = estimate(metric, np.nan_to_num(measured.pop(name)), made, plan, weights)
+            own = estimate(metric, measured.pop(name).to_numpy(), made, plan, weights)
             row |= _with_limits(name, own[:3])
             paired = difference(metric, own, first[name], plan) if summary else (np.nan,) * 3
             differences |= _with_limits(f"{name}_diff", paired)
             first.setdefault(name, own)
-        summary.append(row | measured.mean(skipna=False).to_dict() | differences)
+        summary.append(row | measured.mean().to_dict() | differences)
     return pd.DataFrame(summary), pd.concat(scores, ignore_index=True)
 
 # %% ../../nbs/evaluation/06_statistics.ipynb #b06a3eb2
 def score_once(
-    predictions: Predictions, outcome: Classes, groups: Iterable[Any] | None = None, seed: int = 0
+    predictions: Predictions, outcome: Outcome, groups: Iterable[Any] | None = None, seed: int = 0
 ) -> dict[str, Any]:
     """The result of `score_predictions`, for the samples of `outcome`."""
-    rows = np.arange(len(outcome.codes))
-    result = {
-        "n": len(rows),
-        "positive": outcome.describe()["positive"],
-        "accuracy": float((predictions.predicted == outcome.codes).mean()),
-    }
-    if len(set(outcome.codes)) == 1:
+    rows = np.arange(len(predictions.truth))
+    result = {"n": len(rows), "positive": outcome.describe()["positive"]}
+    if isinstance(outcome, Classes):
+        result["accuracy"] = float((predictions.predicted == outcome.codes).mean())
+    if not outcome.pairs():
         limits = [f"{m.name}_{side}" for m in outcome.metrics for side in ("low", "high")]
-        return result | dict.fromkeys([*METRICS, *limits], np.nan)
+        with warnings.catch_warnings(action="ignore"):
+            return result | dict.fromkeys([*outcome.measure(predictions), *limits], np.nan)
     samples = pd.DataFrame({"patient": rows if groups is None else group_numbers(groups)})
     plan = plan_scoring([Split(rows, rows)], outcome, samples)
     summary, _ = summarise({"": predictions}, plan, outcome, seed)

@@ -40,6 +40,7 @@ class Study:
     blind_splits: list[Split] = field(default_factory=list)
     concerns: list[Concern] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    covariates: pd.DataFrame | None = None
 
     @property
     def patients(self) -> np.ndarray:
@@ -75,8 +76,8 @@ class Study:
         assert self.platforms is not None
         kept = self.platforms.shared(self.cohorts[train], new) if columns is None else columns
         values = self.values(train, kept)
-        strata = self.outcome.strata()[train]
-        return self.platforms.transfer(values, strata, self.cohorts[train], new, kept), values
+        signal = self.outcome.take(train).signal()
+        return self.platforms.transfer(values, signal, self.cohorts[train], new, kept), values
 
     def groups(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray | None:
         """The patients of some samples, or None if each is its own."""

@@ -91,6 +91,7 @@ class Boosting(Linear):
     n_features: int
     n_steps: int | None
     random_state: int | None
+    _left_out: NDArray
 
     def left_out_scores(self) -> NDArray:
         """Training samples x tasks: the scores from the members that did not see each sample."""

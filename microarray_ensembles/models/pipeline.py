@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_ABSENT_WEIGHT', 'MOST_EMPTY_WEIGHT', 'needs_tree', 'gene_weights', 'Model', 'as_model']
 
-# %% ../../nbs/models/16_pipeline.ipynb #e943bc1c
+# %% ../../nbs/models/16_pipeline.ipynb #b93b3efc
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +20,9 @@ from sklearn.utils.validation import has_fit_parameter
 from .. import Preprocessor
 from ..base.errors import InputError
 from ..base.phrases import quoted
+from .explanation import formula
+from .hazards import HazardModel
+from .left_out import gene_scores
 from .preprocess import Arrays
 from .routing import routed
 from ..outcomes.class_names import choose_positive
@@ -63,9 +66,12 @@ def _lost_weight(shares: NDArray, lost: NDArray, genes: NDArray, state: str) -> 
 
 # %% ../../nbs/models/16_pipeline.ipynb #b545ee6f
 class Model(Pipeline):
-    """A `Pipeline` that starts with a `Preprocessor` and ends with a classifier.
+    """A `Pipeline` that starts with a `Preprocessor` and ends with a classifier or survival model.
 
-    Once fitted it has the training `class_counts_`, and the `positive_` class (None of several).
+    A fitted classifier has the training `class_counts_`, and the `positive_` class (None of
+    several). `train` may add a `clinic_`, after which predictions need `covariates`, a
+    `threshold_` for the calls, the time `at_` which a survival model states its chances, and what
+    scores are `typical_`. A small linear model prints as a formula.
     """
 
     @classmethod
@@ -87,6 +93,14 @@ class Model(Pipeline):
         """All that follows the preprocessor."""
         return self.classifier if len(self) == 2 else self[1:]
 
+    @property
+    def covariates(self) -> list[str]:
+        """The names of those that it needs."""
+        return list(self.clinic_.covariates.levels) if hasattr(self, "clinic_") else []
+
+    def __str__(self) -> str:
+        return formula(self) or repr(self)
+
     def __getitem__(self, key: Any) -> Any:
         return Pipeline(self.steps)[key]  # A part of a model is not a model.
 
@@ -101,6 +115,17 @@ class Model(Pipeline):
             )
         with routed(self, groups) as metadata:
             super().fit(X, y, **metadata, **params)
+        for name in (
+            "clinic_",
+            "threshold_",
+            "at_",
+            "typical_",
+            "symbols_",
+            "target_",
+        ):  # They were the last fit's.
+            self.__dict__.pop(name, None)
+        if not is_classifier(self):
+            return self
         return self.note_classes(np.unique(np.ravel(y), return_counts=True)[1])
 
     def note_classes(self, counts: NDArray, positive: Any = None) -> Self:
@@ -110,7 +135,7 @@ class Model(Pipeline):
         self.positive_ = None if number is None else self.classes_[number]
         return self
 
-    def examine(self, X: ArrayLike) -> Arrays:
+    def examine(self, X: ArrayLike, covariates: pd.DataFrame | None = None) -> Arrays:
         """New arrays as `learner` takes them, with the faults of each."""
         preprocessor = self.preprocessor
         arrays = preprocessor.examine(X)
@@ -124,34 +149,61 @@ class Model(Pipeline):
             empty = arrays.empty[:, outputs]
             for row in np.flatnonzero((empty @ shares > MOST_EMPTY_WEIGHT) & (arrays.faults == "")):
                 arrays.faults[row] = _lost_weight(shares, empty[row], genes, "empty")
+        if self.covariates and covariates is not None:
+            unplaced = self.clinic_.covariates.faults(covariates)
+            arrays.faults = np.where(arrays.faults == "", unplaced, arrays.faults)
         return arrays
 
+    def deciding(self, values: NDArray, covariates: pd.DataFrame | None = None) -> tuple[Any, Any]:
+        """The estimator that has the last word on preprocessed `values`, and what it takes."""
+        if not self.covariates:
+            return self.learner, self.named(values)
+        table = pd.DataFrame() if covariates is None else covariates
+        scores = gene_scores(self.learner, self.named(values))
+        return self.clinic_.model, self.clinic_.inputs(table, scores)
+
     def predict(self, X: ArrayLike, **params: Any) -> NDArray:
-        """The class of each sample."""
-        return self.learner.predict(self._guarded(X), **params)
+        """The class of each sample, or its risk score."""
+        if not hasattr(self, "threshold_"):
+            return self._ask("predict", X, **params)
+        above = gene_scores(*self._guarded(X, **params))[:, 0] > self.threshold_
+        return self.classes_[above * 1]
 
     @available_if(lambda self: hasattr(self.classifier, "predict_proba"))
     def predict_proba(self, X: ArrayLike, **params: Any) -> NDArray:
         """The probability of each class in `classes_`."""
-        return self.learner.predict_proba(self._guarded(X), **params)
+        return self._ask("predict_proba", X, **params)
 
     @available_if(lambda self: hasattr(self.classifier, "decision_function"))
     def decision_function(self, X: ArrayLike, **params: Any) -> NDArray:
         """Log-odds of the second class, or with more classes a score for each."""
-        return self.learner.decision_function(self._guarded(X), **params)
+        return self._ask("decision_function", X, **params)
 
     @available_if(lambda self: hasattr(self.classifier, "predict_log_proba"))
     def predict_log_proba(self, X: ArrayLike, **params: Any) -> NDArray:
-        return self.learner.predict_log_proba(self._guarded(X), **params)
+        return self._ask("predict_log_proba", X, **params)
 
-    def score(self, X: ArrayLike, y: Any = None, sample_weight: Any = None) -> float:
-        """The share of samples that are predicted rightly."""
-        return accuracy_score(y, self.predict(X), sample_weight=sample_weight)
+    @available_if(lambda self: hasattr(self.classifier, "predict_survival_function"))
+    def predict_survival_function(self, X: ArrayLike, **params: Any) -> NDArray:
+        """Each sample's chance of no event yet, as a function of time."""
+        return self._ask("predict_survival_function", X, **params)
 
-    def _guarded(self, X: ArrayLike) -> Any:
-        arrays = self.examine(X)
+    def score(self, X: ArrayLike, y: Any = None, sample_weight: Any = None, **params: Any) -> float:
+        """The share of samples that are predicted rightly, or Harrell's C."""
+        if not is_classifier(self):
+            return self._ask("score", X, y=y, **params)
+        return accuracy_score(y, self.predict(X, **params), sample_weight=sample_weight)
+
+    def _ask(self, method: str, X: ArrayLike, covariates: Any = None, **params: Any) -> Any:
+        estimator, inputs = self._guarded(X, covariates)
+        if not hasattr(estimator, method):  # A pipeline passes on only what scikit-learn knows.
+            estimator, inputs = estimator[-1], estimator[:-1].transform(inputs)
+        return getattr(estimator, method)(inputs, **params)
+
+    def _guarded(self, X: ArrayLike, covariates: Any = None) -> tuple[Any, Any]:
+        arrays = self.examine(X, covariates)
         arrays.refuse_faults()
-        return self.named(arrays.values)
+        return self.deciding(arrays.values, covariates)
 
     def named(self, values: NDArray) -> Any:
         """Preprocessed values, as a frame if `learner` was fitted to one."""
@@ -161,9 +213,9 @@ class Model(Pipeline):
 
 def as_model(estimator: Any) -> Any:
     """A `Model` for any pipeline from a `Preprocessor` to a classifier. Others stay as they are."""
-    if type(estimator) is not Pipeline or not is_classifier(estimator):
+    if type(estimator) is not Pipeline or not isinstance(estimator[0], Preprocessor):
         return estimator
-    if not isinstance(estimator[0], Preprocessor):
+    if not (is_classifier(estimator) or isinstance(estimator[-1], HazardModel)):
         return estimator
     model = Model(estimator.steps)
     counts = getattr(model.classifier, "class_counts_", None)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT', 'FORMAT_VERSION', 'MOST_UNPACKED_BYTES', 'SAVABLE', 'check_savable', 'save_model', 'load_model']
 
-# %% ../../nbs/models/19_store.ipynb #76ca32e1
+# %% ../../nbs/models/19_store.ipynb #27ffe182
 import io
 import json
 import os
@@ -18,7 +18,7 @@ from zipfile import BadZipFile, ZipFile
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -29,11 +29,14 @@ from ..base.phrases import in_words
 from .normalise import Normaliser
 from .pipeline import Model, as_model
 from .resemblance import Guard
+from ..outcomes.survival import predict_survival
 
 # %% ../../nbs/models/19_store.ipynb #c40566c0
 FORMAT, FORMAT_VERSION = "microarray-ensembles model", 2
 MOST_UNPACKED_BYTES = 2**31
 _CLASSIFIER = "n_features_in_ classes_ class_counts_ "
+_LINEAR = "mean_ scale_ coef_ intercept_ slope_ "
+_HAZARDS = _LINEAR + "n_features_in_ unique_times_ hazard_"
 _BAGGING = ("bagging", _CLASSIFIER + "features_ estimators_ effects_")
 SAVABLE = {
     "Model": ("pipeline", ""),
@@ -49,7 +52,13 @@ SAVABLE = {
     "BinnedNaiveBayes": ("bayes", _CLASSIFIER + "precision_ means_ deviations_"),
     "FSClassifier": _BAGGING,
     "SelectBagging": _BAGGING,
-    "SelectBoosting": ("boosting", _CLASSIFIER + "mean_ scale_ coef_ intercept_ slope_"),
+    "SelectBoosting": ("boosting", _CLASSIFIER + _LINEAR),
+    "SelectBoostingSurvival": ("survival_boosting", _HAZARDS),
+    "Clinic": ("clinical", ""),
+    "Typical": ("typical", ""),
+    "Covariates": ("clinical", ""),
+    "ClinicalClassifier": ("clinical", _CLASSIFIER + _LINEAR),
+    "ClinicalCox": ("clinical", _HAZARDS),
     "IFFSClassifier": ("iffs", _CLASSIFIER + "tree_ gene_spread_ features_ search_errors_ coef_ "
                        "intercept_ slope_"),
 }  # fmt: skip
@@ -174,8 +183,12 @@ def _tried(model: Any) -> Any:
         reference[0, preprocessor.used_] = preprocessor.normaliser_.reference
         arrays = preprocessor.examine(reference)
         preprocessor.seen_in_training(arrays)
-        probabilities = model.learner.predict_proba(model.named(arrays.values))
-        if probabilities.shape != (1, len(model.class_counts_)) or np.isnan(probabilities).any():
+        deciding, X = model.deciding(arrays.values, pd.DataFrame(np.nan, [0], model.covariates))
+        if is_classifier(model):
+            chances, width = deciding.predict_proba(X), len(model.class_counts_)
+        else:
+            chances, width = predict_survival(deciding, X, np.zeros(1), np.inf).risks, 1
+        if chances.shape != (1, width) or np.isnan(chances).any():
             raise ValueError("it cannot predict")
     return model
 

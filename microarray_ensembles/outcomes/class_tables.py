@@ -40,13 +40,9 @@ def prediction_table(
     return pd.concat(tables, ignore_index=True)
 
 # %% ../../nbs/outcomes/03_class_tables.ipynb #9f373c9a
-def _once_each(plan: ScoringPlan) -> np.ndarray:
-    return 1 / np.bincount(plan.samples)[plan.samples]
-
-
 def confusion_table(names: np.ndarray, predictions: Predictions, plan: ScoringPlan) -> pd.DataFrame:
     """Samples by true class (rows) and predicted class (columns)."""
-    counts = confusion(predictions, _once_each(plan)[None])[0].round(6)
+    counts = confusion(predictions, plan.once_each[None])[0].round(6)
     return pd.DataFrame(counts, pd.Index(names, name="label"), pd.Index(names, name="predicted"))
 
 
@@ -119,7 +115,7 @@ def calibration_table(
     bins: int = 5,
 ) -> pd.DataFrame:
     """For each class and bin: the mean `risk`, the `observed` share, and how many `samples`."""
-    once_each, rows = _once_each(plan), []
+    once_each, rows = plan.once_each, []
     for k in [] if np.isnan(predictions.risks).any() else _stated_classes(positive, predictions):
         which = np.minimum(predictions.risks[:, k] * bins, bins - 1).astype(int)
         for inside in (which == number for number in np.unique(which)):

@@ -4,15 +4,15 @@
 
 # %% auto #0
 __all__ = ['C_INDEX', 'TIME_AUC', 'survival_array', 'is_survival', 'comparable_pairs', 'harrell_c', 'with_status_at',
-           'measure_survival']
+           'martingale_residuals', 'measure_survival']
 
-# %% ../../nbs/outcomes/05_survival_metrics.ipynb #27f7036a
+# %% ../../nbs/outcomes/05_survival_metrics.ipynb #c6784784
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .class_metrics import class_auc
+from .class_metrics import AUC, class_auc
 from .outcome import Metric, Predictions
 
 # %% ../../nbs/outcomes/05_survival_metrics.ipynb #5f2d036c
@@ -78,9 +78,17 @@ def with_status_at(y: np.ndarray, at: float) -> np.ndarray:
     case = y["event"] & (y["time"] <= at)
     chance = followed[np.searchsorted(times, np.minimum(y["time"], at))]
     weight = (case | (y["time"] >= at)) / chance
-    return np.rec.fromarrays(
-        [y["event"], y["time"], case, weight], names="event,time,case,weight"
-    ).view(np.ndarray)
+    status = np.empty(len(y), [*y.dtype.descr, ("case", bool), ("weight", float)])
+    status["event"], status["time"] = y["event"], y["time"]
+    status["case"], status["weight"] = case, weight
+    return status
+
+# %% ../../nbs/outcomes/05_survival_metrics.ipynb #33ec400f
+def martingale_residuals(y: np.ndarray) -> np.ndarray:
+    """Those of a model with no predictors."""
+    place = np.unique(y["time"], return_inverse=True)[1]
+    at_risk = np.bincount(place)[::-1].cumsum()[::-1]
+    return y["event"] - np.cumsum(np.bincount(place, y["event"]) / at_risk)[place]
 
 # %% ../../nbs/outcomes/05_survival_metrics.ipynb #61541ba2
 def _c_index(predictions: Predictions, weights: np.ndarray) -> np.ndarray:
@@ -96,7 +104,16 @@ def _c_variance(value: float, sizes: np.ndarray) -> float:
     return max(4 * value * (1 - value), 0) ** 1.5 / (9 * sizes[-1])
 
 
-C_INDEX = Metric("c_index", "C", _c_index, _c_variance, lowest=0, chance=0.5, reuse=(0.6, 3))
+C_INDEX = Metric(
+    "c_index",
+    "C",
+    _c_index,
+    _c_variance,
+    lowest=0,
+    chance=0.5,
+    reuse=AUC.reuse,
+    grades=(0.65, 0.75, 0.85),
+)
 TIME_AUC = C_INDEX._replace(name="time_auc", title="AUC by then", score=_time_auc)
 
 

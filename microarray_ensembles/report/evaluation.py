@@ -5,28 +5,33 @@
 # %% auto #0
 __all__ = ['evaluation_page']
 
-# %% ../../nbs/report/04_evaluation.ipynb #488b4981
+# %% ../../nbs/report/04_evaluation.ipynb #350848de
+from functools import partial
+
+import pandas as pd
+
+from ..evaluation.contenders import CLINICAL, COMBINED
 from ..evaluation.findings import Findings
 from ..evaluation.signature import SELECTED_GENES
-from . import plots, wording
-from .classes import class_sections
+from ..outcomes.class_names import spoken
+from ..outcomes.usefulness import EVERYONE
+from . import methods, plots, tables, wording
+from .clinical_plots import plot_decision_curve
 from .numbers import interval, number
+from .outcomes import words_for
 from .page import Page, figure_uri, render_page
 
 # %% ../../nbs/report/04_evaluation.ipynb #e70b591c
 _GENES_SHOWN = 15
 
 
-def _figures(findings: Findings) -> dict[str, str]:
-    f, titles = findings, findings.titles
-    short = (4.7, 1.1 + 0.33 * len(f.summary))
-    figures = {
-        "auc": figure_uri(plots.plot_comparison, f.summary, "auc", titles, size=short),
-        "mcc": figure_uri(plots.plot_comparison, f.summary, "mcc", titles, size=short),
-        "pca": figure_uri(plots.plot_pca, f.pca, f.positive),
-    }
-    if f.pca.batch.nunique() > 1:
-        figures["batches"] = figure_uri(plots.plot_pca, f.pca, by="batch")
+def _score_figures(f: Findings) -> dict[str, str]:
+    figures, short = {}, (4.7, 1.1 + 0.33 * len(f.summary))
+    for metric in f.metrics[:2] if len(f.summary) > 1 else ():
+        if metric.name in f.summary and f.summary[metric.name].notna().all():
+            figures[metric.name] = figure_uri(
+                plots.plot_comparison, f.summary, metric.name, f.titles, size=short
+            )
     if len(f.cohorts):
         size = (4.7, 1.8 + 0.35 * len(f.transfer))
         figures["cohorts"] = figure_uri(plots.plot_cohorts, f.cohorts, f.summary, size=size)
@@ -35,54 +40,82 @@ def _figures(findings: Findings) -> dict[str, str]:
         figures["permutations"] = figure_uri(
             plots.plot_permutations, f.permutation, size=(4.7, 2.6)
         )
+    if len(f.calibration):
+        figures["calibration"] = figure_uri(plots.plot_calibration, _spoken(f, f.calibration))
+        if len(f.decision_curve):
+            shown = [f.contenders[0].name, CLINICAL.name, COMBINED.name, EVERYONE]
+            curves = f.decision_curve[f.decision_curve.method.isin(shown)]
+            figures["decision_curve"] = figure_uri(plot_decision_curve, curves, f.titles)
+    return figures
 
+
+def _spoken(f: Findings, table: pd.DataFrame, column: str = "class") -> pd.DataFrame:
+    return table.assign(**{column: [spoken(name, f.study["target"]) for name in table[column]]})
+
+
+def _gene_figures(f: Findings) -> dict[str, str]:
+    name = partial(spoken, target=f.study["target"])
+    figures = {"pca": figure_uri(plots.plot_pca, _spoken(f, f.pca, "label"), name(f.positive))}
+    if f.pca.batch.nunique() > 1:
+        figures["batches"] = figure_uri(plots.plot_pca, f.pca, by="batch")
     if len(f.signature) and not f.judgement.artefact:
-        for name, width in {"heatmap": 9.4, "narrow_heatmap": 4.9}.items():
-            size = (width, 1 + 0.16 * f.expression.shape[1])
-            figures[name] = figure_uri(plots.plot_heatmap, f.expression, size=size)
-        figures["signature"] = figure_uri(plots.plot_signature, f.signature, _GENES_SHOWN)
+        expression = f.expression.rename(name, level="label")
+        for key, width in {"heatmap": 9.4, "narrow_heatmap": 4.9}.items():
+            size = (width, 1 + 0.16 * expression.shape[1])
+            figures[key] = figure_uri(plots.plot_heatmap, expression, size=size)
+        figures["signature"] = figure_uri(
+            plots.plot_signature, _spoken(f, f.signature), _GENES_SHOWN
+        )
     if len(f.panel):
         figures["panel"] = figure_uri(plots.plot_panel, f.panel, f.summary)
-        figures["panel_calls"] = figure_uri(plots.plot_panel_calls, f.panel)
     if len(f.thinning):
-        figures["thinning"] = figure_uri(plots.plot_thinning, f.thinning, titles)
+        figures["thinning"] = figure_uri(plots.plot_thinning, f.thinning, f.titles)
     return figures
 
 
 def _tiles(findings: Findings, own: list[tuple[str, str, str]]) -> list[tuple[str, str, str]]:
     """The name, value and small print of each headline figure, with the outcome's `own`."""
     row = findings.summary.iloc[0]
-    tiles = [
-        (name.upper(), number(row[name]), interval(row, name)) for name in ("auc", "mcc")
-    ] + own
+    metrics = [metric for metric in findings.metrics[:2] if not pd.isna(row.get(metric.name))]
+    tiles = [(m.title, number(row[m.name]), interval(row, m.name)) for m in metrics] + own
+    if added := findings.added_value:
+        limits = f"{added['low']:+.3f} to {added['high']:+.3f}"
+        tiles.insert(0, (f"{metrics[0].title} added", f"{added['difference']:+.3f}", limits))
     if test := findings.permutation:
         tiles.append(("p-value", f"{test.p_value:.2g}", f"{len(test.shuffled):,} shuffles"))
     return tiles
 
-# %% ../../nbs/report/04_evaluation.ipynb #59c85a06
-def evaluation_page(findings: Findings) -> Page:
-    """The whole report, as one HTML page."""
-    verdict, sentences = wording.answer(findings)
-    study, own = findings.study, class_sections(findings)
-    facts = [wording.describe_study(findings), wording.describe_splits(findings.settings)]
-    return render_page(
+# %% ../../nbs/report/04_evaluation.ipynb #a45703a0
+def evaluation_page(findings: Findings) -> tuple[Page, dict[str, str]]:
+    """The whole report as one HTML page, and its figures by name."""
+    (verdict, sentences), study = wording.answer(findings), findings.study
+    own = words_for(study).sections(findings)
+    figures = _score_figures(findings) | own.pop("figures") | _gene_figures(findings)
+    facts = [methods.describe_study(findings), methods.describe_splits(findings.settings)]
+    named = study["name"] != "data" and not study["cohorts"]
+    page = render_page(
         "evaluation.html",
-        title=f"Does gene expression predict {study['target'] or 'the class'}?",
-        subtitle=" · ".join(facts if study["name"] == "data" else [study["name"], *facts]),
+        subtitle=" · ".join([study["name"], *facts] if named else facts),
         findings=findings,
         headline=findings.contenders[0].title,
+        metric=findings.metrics[0].title,
         validation=findings.settings["scheme"] == "validation",
         verdict=verdict,
         sentences=sentences,
+        scores_in_words=words_for(study).SCORES,
         tiles=_tiles(findings, own.pop("tiles")),
-        figures=_figures(findings) | own.pop("figures"),
-        cohorts=wording.cohort_scores(findings),
-        batches=wording.batch_scores(findings),
-        comparison=wording.comparison_table(findings),
-        differences=wording.difference_table(findings),
-        genes=wording.signature_table(findings, _GENES_SHOWN),
+        figures=figures,
+        cohorts=tables.cohort_scores(findings),
+        batches=tables.batch_scores(findings),
+        comparison=tables.comparison_table(findings),
+        differences=tables.difference_table(findings),
+        genes=tables.signature_table(findings, _GENES_SHOWN),
+        gene_sets=tables.gene_set_table(findings, _GENES_SHOWN),
         selected_genes=SELECTED_GENES,
-        methods=wording.methods_paragraphs(findings),
-        citations=wording.citations(findings),
+        methods=methods.methods_paragraphs(findings),
+        citations=methods.citations(findings),
         **own,
     )
+    return page, {
+        name: uri for name, uri in figures.items() if uri in page and name != "narrow_heatmap"
+    }

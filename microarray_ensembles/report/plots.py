@@ -7,7 +7,7 @@ __all__ = ['COLOURS', 'GREY', 'MARKERS', 'LINES', 'as_label', 'styled_axes', 'pl
            'plot_permutations', 'plot_roc', 'plot_calibration', 'plot_confusion', 'plot_pca', 'plot_signature',
            'plot_heatmap', 'plot_panel', 'plot_panel_calls', 'plot_thinning']
 
-# %% ../../nbs/report/01_plots.ipynb #ba4e28fb
+# %% ../../nbs/report/01_plots.ipynb #8a0884c8
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -22,6 +22,9 @@ from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
 from ..evaluation.permutation import PermutationTest
 from ..evaluation.signature import gene_labels
+from ..outcomes.class_metrics import AUC, MCC, rate_metrics
+from ..outcomes.outcome import Metric
+from ..outcomes.survival_metrics import C_INDEX, TIME_AUC
 
 # %% ../../nbs/report/01_plots.ipynb #7e3455eb
 COLOURS = [sns.color_palette("colorblind").as_hex()[i] for i in (0, 3, 2, 4, 1, 9, 5, 7, 6, 8)]
@@ -72,18 +75,22 @@ def _colour_numbers(classes: Iterable[Any], positive: Any = None) -> dict[Any, i
     return {name: number for number, name in enumerate(ordered)}
 
 
-_CHANCE = {"auc": 0.5, "mcc": 0.0}
+def _metric(table: pd.DataFrame, name: str | None = None) -> Metric:
+    """The named one, or else the headline among a table's columns."""
+    known = (AUC, C_INDEX, MCC, TIME_AUC, *rate_metrics(None))
+    return next(m for m in known if m.name == name or (name is None and m.name in table))
 
 # %% ../../nbs/report/01_plots.ipynb #f3d73b95
 def plot_comparison(
     summary: pd.DataFrame,
-    metric: str = "auc",
+    metric: str | None = None,
     titles: Mapping[str, str] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Each method's "auc" or "mcc" with its 95% interval. `titles` says what to call each."""
-    ax = styled_axes(ax, xlabel=f"{metric.upper()} with 95% interval")
-    rows, chance = np.arange(len(summary)), _CHANCE[metric]
+    """Each method's AUC, C or other `metric` with its 95% interval. `titles` names the methods."""
+    shown = _metric(summary, metric)
+    ax = styled_axes(ax, xlabel=f"{shown.title} with 95% interval")
+    rows, chance, metric = np.arange(len(summary)), shown.chance, shown.name
     colours = [COLOURS[0], *[GREY] * (len(summary) - 1)]
     low, high = summary[f"{metric}_low"], summary[f"{metric}_high"]
     ax.hlines(rows, low, high, colours, linewidth=2)
@@ -92,22 +99,22 @@ def plot_comparison(
     above = {"transform": ax.get_xaxis_transform(), "ha": "center", "va": "bottom"}
     ax.text(chance, 1, "chance", above, color=GREY, size="small")
     ax.set_yticks(rows, [as_label((titles or {}).get(m, m), 22) for m in summary.method])
-    ax.set(xlim=(min(low.min(), chance) - 0.05, 1.01), ylim=(len(rows) - 0.4, -0.6))
+    ax.set(xlim=(min(chance, low.min()) - 0.05, 1.01), ylim=(len(rows) - 0.4, -0.6))
     ax.tick_params(axis="y", length=0)
     return ax
 
 
 def plot_cohorts(
-    cohorts: pd.DataFrame, summary: pd.DataFrame, metric: str = "auc", ax: Axes | None = None
+    cohorts: pd.DataFrame, summary: pd.DataFrame, metric: str | None = None, ax: Axes | None = None
 ) -> Axes:
     """A forest plot of the headline method: the random-effects summary, then each cohort."""
     own = cohorts[cohorts.method == summary.method[0]]
     rows = [summary[:1].assign(method="All cohorts"), own.assign(method=own.cohort)]
     return plot_comparison(pd.concat(rows), metric, ax=ax)
 
-
+# %% ../../nbs/report/01_plots.ipynb #6a83f15a
 def plot_transfer(transfer: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The AUC for each cohort that trains and each that is tested."""
+    """The headline score for each cohort that trains and each that is tested."""
     ax, names = styled_axes(ax), [as_label(name, 18) for name in transfer.index]
     style = {
         "cmap": "Blues",
@@ -126,8 +133,8 @@ def plot_transfer(transfer: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 
 def plot_permutations(test: PermutationTest, ax: Axes | None = None) -> Axes:
-    """The AUCs of the shuffled labels, and that of the real ones."""
-    ax = styled_axes(ax, xlabel="AUC", ylabel="Shuffles")
+    """The scores of the shuffled labels, and that of the real ones."""
+    ax = styled_axes(ax, xlabel="Score", ylabel="Shuffles")
     counts, edges = np.histogram(test.shuffled, bins=40, range=(0, 1))
     bars = ax.stairs(counts, edges, fill=True, color="#b6bcc6")
     line = ax.axvline(test.observed, color=COLOURS[0], linewidth=2)
@@ -267,11 +274,13 @@ def plot_heatmap(expression: pd.DataFrame, ax: Axes | None = None) -> Axes:
 def plot_panel(
     panel: pd.DataFrame,
     summary: pd.DataFrame | None = None,
-    metric: str = "auc",
+    metric: str | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """The score of each panel size, with its interval, and the full model's from `summary`."""
-    ax = styled_axes(ax, xscale="log", xlabel="Genes in the panel", ylabel=metric.upper())
+    shown = _metric(panel, metric)
+    ax = styled_axes(ax, xscale="log", xlabel="Genes in the panel", ylabel=shown.title)
+    metric, chance = shown.name, shown.chance
     low, high = panel[f"{metric}_low"], panel[f"{metric}_high"]
     ax.fill_between(panel.max_genes, low, high, color=COLOURS[0], alpha=0.15, linewidth=0)
     lines = {
@@ -279,10 +288,10 @@ def plot_panel(
     }
     if summary is not None:
         lines["All genes"] = ax.axhline(summary[metric].iloc[0], color=COLOURS[1], linestyle="--")
-    lines["Chance"] = ax.axhline(_CHANCE[metric], color=GREY, linestyle=":", linewidth=1)
+    lines["Chance"] = ax.axhline(chance, color=GREY, linestyle=":", linewidth=1)
     ax.set_xticks(panel.max_genes, [str(size) for size in panel.max_genes])
     ax.xaxis.set_minor_locator(NullLocator())
-    ax.set_ylim(min(low.min(), _CHANCE[metric]) - 0.1, 1.01)
+    ax.set_ylim(min(low.min(), chance) - 0.1, 1.01)
     _legend(ax, list(lines.values()), lines, loc="lower center", ncols=3)
     return ax
 
@@ -302,7 +311,7 @@ def plot_panel_calls(panel: pd.DataFrame, ax: Axes | None = None) -> Axes:
     _legend(ax, lines, map(str.capitalize, names), loc="lower center", ncols=2)
     return ax
 
-
+# %% ../../nbs/report/01_plots.ipynb #c64a667c
 def plot_thinning(
     thinning: pd.DataFrame, titles: Mapping[str, str] | None = None, ax: Axes | None = None
 ) -> Axes:

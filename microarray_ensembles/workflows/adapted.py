@@ -7,13 +7,12 @@ __all__ = ['adapted_model']
 
 # %% ../../nbs/workflows/03a_adapted.ipynb #b42c84c9
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
-from ..base.errors import InputError
 from ..base.phrases import counted, in_words
 from ..data.dataset import Dataset
 from ..data.gene_names import shared_names
@@ -27,16 +26,17 @@ from microarray_ensembles.evaluation.joining import (
 )
 from ..evaluation.platforms import Transfer, measure_cohort
 from ..evaluation.study import Study
-from ..models.adaptation import LEAST_MIXTURE, Adaptation
+from ..models.adaptation import Adaptation
 from ..models.panel import panel_model
 from ..models.pipeline import Model
 from ..models.preprocess import Preprocessor
 from ..models.routing import routed
+from .finishing import finish, symbols_of, target_of
 
 # %% ../../nbs/workflows/03a_adapted.ipynb #ff3dc352
 def _fit(
     study: Study, target: Cohort, names: pd.Series, preprocessor: Preprocessor, classifier: Any
-) -> tuple[Model, Transfer]:
+) -> tuple[Model, Transfer, np.ndarray]:
     assert study.platforms is not None
     new, rows = len(study.platforms.names) - 1, np.arange(len(study.samples))
     genes = measure_cohort(target.data, names, preprocessor).genes
@@ -44,7 +44,7 @@ def _fit(
     kept = kept[study.platforms.genes[kept].isin(genes.index)]
     transfer, values = study.transfer(rows, new, kept)
     with routed(classifier, study.groups()) as metadata:
-        classifier.fit(values, study.outcome.labels(), **metadata)
+        classifier.fit(values, target_of(study.outcome), **metadata)
     column, mean, spread = (
         genes.loc[study.platforms.genes[kept], name].to_numpy() for name in genes
     )
@@ -52,16 +52,7 @@ def _fit(
         len(preprocessor.outputs_), column, mean - transfer.shift * spread, spread / transfer.spread
     )
     model = Model([("preprocess", preprocessor), ("adapt", step), ("classify", classifier)])
-    return model.note_classes(np.bincount(study.outcome.y())), transfer
-
-
-def _check_mixture(transfer: Transfer, name: str) -> None:
-    if transfer.evidence < LEAST_MIXTURE:
-        raise InputError(
-            f"The arrays of {name} do not clearly hold a mix of the classes, and adapting to one "
-            "class alone would call many of them wrongly. Give the mix that you expect with "
-            "--prevalence (0 or 1 for one class), or add arrays of the other classes."
-        )
+    return model, transfer, values
 
 # %% ../../nbs/workflows/03a_adapted.ipynb #c5aca522
 def adapted_model(
@@ -76,28 +67,38 @@ def adapted_model(
     if arrays.name == "data":
         arrays.name = "the new cohort" if target else "cohort 1"
     new = on_one_scale(Cohort(arrays, np.ones(len(arrays.X), dtype=bool)))
-    if target is None and design.prevalence is None:
+    if target is None and design.prevalence is None and cohorts[0].kind == "classes":
         design = replace(
             design, prevalence=pd.Series(cohorts[0].data.y).value_counts(normalize=True).to_dict()
         )
     study = join_cohorts([*cohorts, new], design, adapt=True)
     names = shared_names([cohort.data for cohort in [*cohorts, new]])[-1]
     preprocessor = preprocessor_for(new, design, cohorts[0]).set_params(strict=True)
-    model, transfer = _fit(study, new, names, preprocessor, classifier)
-    if design.prevalence is None:
-        _check_mixture(transfer, arrays.name)
+    assert study.platforms is not None
+    checked = replace(study.platforms, must_be_mixed=design.prevalence is None)
+    fit = partial(_fit, target=new, names=names)
+    model, transfer, values = fit(
+        replace(study, platforms=checked), preprocessor=preprocessor, classifier=classifier
+    )
     if max_genes is not None:
-        assert study.platforms is not None
         settled = replace(study, platforms=replace(study.platforms, shares=transfer.shares))
-        model = _fit(
-            settled, new, names, panel_model(model, max_genes).preprocessor, clone(classifier)
-        )[0]
+        small = panel_model(model, max_genes)
+        model, _, values = fit(
+            settled, preprocessor=small.preprocessor, classifier=small.classifier
+        )
     if target is not None:  # Their labels were never seen, so these arrays may be scored.
         model.preprocessor.guard_.fingerprints = np.empty((0, 0))
-    mix = in_words(map("{:.0%} {}".format, transfer.shares, model.classes_))
+    mix = in_words(map("{:.0%} {}".format, transfer.shares, getattr(model, "classes_", [])))
     note = (
         f"The model is for the platform of {arrays.name}, from "
         f"{counted(len(transfer.kept_), 'matched gene')} and its {len(new.data.X)} arrays, taken "
-        f"to be {mix}. --adapt-to and --prevalence change that."
+        "to be "
+        + (
+            f"{mix}. --adapt-to and --prevalence change that."
+            if mix
+            else "patients like the others."
+        )
     )
-    return model, replace(study, notes=[note, *study.notes])
+    return finish(model, study, values, symbols_of(arrays)), replace(
+        study, notes=[note, *study.notes]
+    )

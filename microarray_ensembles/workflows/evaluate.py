@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['evaluate']
 
-# %% ../../nbs/workflows/02_evaluate.ipynb #158b2808
+# %% ../../nbs/workflows/02_evaluate.ipynb #c56c340a
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -14,81 +15,48 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..base.errors import check_count
-from ..base.phrases import in_words, wrapped
+from ..base.errors import InputError, check_count
+from ..base.phrases import wrapped
 from ..data.concerns import Concern
-from ..data.dataset import Dataset
+from ..data.gene_names import gene_names
 from ..evaluation import signature
 from ..evaluation.between_cohorts import summarise_study, transfer_matrix
 from ..evaluation.cohorts import Cohort, as_cohorts
-from ..evaluation.contenders import Contender, make_contenders
+from microarray_ensembles.evaluation.contenders import (
+    CLINICAL,
+    COMBINED,
+    Contender,
+    make_contenders,
+)
+from ..evaluation.description import describe, describe_patients, design_settings
 from ..evaluation.findings import join_predictions, panel_table, thinning_table
-from ..evaluation.folds import FoldResult, fit_headline, fit_rest
+from ..evaluation.folds import fit_headline, fit_rest
+from ..evaluation.gene_sets import read_gene_sets, set_members
 from ..evaluation.joining import Design
+from ..evaluation.patient_tables import added_value, predictive_values
 from ..evaluation.permutation import permutation_test
 from ..evaluation.planning import plan_study, settle_seed
-from ..evaluation.platforms import Platforms
 from ..evaluation.runner import PATIENCE_SECONDS, Runner
 from ..evaluation.scoring import plan_scoring
 from ..evaluation.study import Study
 from ..evaluation.verdict import batch_table, judge
 from ..models.metagenes import check_tree_size
 from ..models.pipeline import needs_tree
-from ..outcomes.outcome import ScoringPlan
+from ..outcomes.classes import Aim, Classes, class_shares
 from ..report import wording
 from .result import Evaluation
 
-# %% ../../nbs/workflows/02_evaluate.ipynb #f7055fac
+# %% ../../nbs/workflows/02_evaluate.ipynb #6659cbd4
 _SMALL_JOB = 5_000_000  # Cells times fits. Below it, workers start only if the work drags on.
-
-
-def _cohorts(study: Study, platforms: Platforms, folds: list[FoldResult]) -> list[dict[str, Any]]:
-    """Each cohort's own facts. One that was adapted to has the genes and the mix that were used."""
-    transfers = {study.cohorts[f.steps.split.test[0]]: f.steps.preprocessor for f in folds}
-    cohorts: list[dict[str, Any]] = []
-    for k, name in enumerate(platforms.names):
-        classes = study.outcome.take(study.cohorts == k).describe()["classes"]
-        cohorts.append({"name": name, "scale": platforms.scales[k], "classes": classes})
-        if k in transfers:
-            mix = dict(zip(classes, transfers[k].shares.tolist(), strict=True))
-            cohorts[-1] |= {"matched_genes": len(transfers[k].kept_), "assumed_mix": mix}
-    return cohorts
-
-
-def _about(study: Study, data: Dataset, plan: ScoringPlan) -> dict[str, Any]:
-    sizes = dict(zip(["samples", "genes"], study.expression.shape, strict=True))
-    scored = {"scored": len(set(plan.samples))}
-    name = in_words(study.platforms.names) if study.platforms else data.name
-    return {"name": name, "target": data.target} | sizes | study.outcome.describe() | scored
-
-
-def _settings(study: Study, plan: ScoringPlan, cohort: Cohort) -> dict[str, Any]:
-    found = any(concern.kind == "patients" for concern in study.concerns)
-    grouped = cohort.named_groups is not None or (
-        found and study.groups(study.splits[0].train) is not None
-    )
-    normalize = study.preprocessor.normalize
-    return {
-        "scheme": study.scheme,
-        "splits": len(study.splits),
-        "folds": max(split.fold for split in study.splits),
-        "repeats": study.splits[-1].repeat,
-        "groups": len(set(study.patients)) if grouped else None,
-        "pooled": plan.pooled and study.scheme != "cohorts",
-        "bootstrapped": plan.bootstrapped or study.scheme == "cohorts",
-        "adapted": study.platforms is not None,
-        "scale": study.preprocessor.scale,
-        "housekeeping": normalize if np.ndim(normalize) else None,
-    }
 
 
 def _score_warnings(scores: pd.DataFrame, titles: dict[str, str]) -> Iterator[str]:
     if (scores.fold == 0).any():
         yield (
             "Some folds are too small to score alone, so their predictions were pooled. That tends "
-            "to lower the AUC, and widens the intervals. Fewer folds (--folds 3) may avoid it."
+            "to lower the scores, and widens the intervals. Fewer folds (--folds 3) may avoid it."
         )
-    for method, values in scores.groupby("method", sort=False).mcc:
+    for method, values in scores.groupby("method", sort=False).mcc if "mcc" in scores else ():
         if values.isna().mean() > 0.5:
             yield (
                 f"{titles[method]} gave all samples the same class in most splits. Its MCC is "
@@ -96,64 +64,106 @@ def _score_warnings(scores: pd.DataFrame, titles: dict[str, str]) -> Iterator[st
             )
 
 
-def _gene_tables(
-    study: Study, models: list, genes: pd.DataFrame
-) -> tuple[dict[str, pd.DataFrame], int]:
-    """The tables about genes and samples, and the number of usable genes."""
-    values = signature.normalised_values(study)
-    genes = pd.DataFrame(index=study.expression.columns) if study.platforms else genes
-    table = signature.gene_signature(study, values, models, genes)
-    return {
-        "signature": table.reset_index(drop=True),
-        "expression": signature.signature_expression(study, values, table),
-        "pca": signature.principal_components(study, values),
-    }, values.shape[1]
+@dataclass
+class _Job:
+    """A planned evaluation. Whatever can be refused has been, before the long work starts."""
+
+    study: Study
+    cohorts: list[Cohort]
+    contenders: list[Contender]
+    design: Design
+    runner: Runner
+    gene_sets: tuple[pd.Series, dict[str, np.ndarray]] | None
+
+    def gene_tables(self, models: list) -> tuple[dict[str, pd.DataFrame], int]:
+        """The tables about genes and samples, and the number of usable genes."""
+        study, values = self.study, signature.normalised_values(self.study)
+        genes = signature.gene_table(study, values, models, _genes(study, self.cohorts[0]))
+        chosen = signature.gene_signature(genes)
+        tables = {
+            "genes": genes.reset_index(drop=True),
+            "signature": chosen.reset_index(drop=True),
+            "expression": signature.signature_expression(study, values, chosen),
+            "pca": signature.principal_components(study, values),
+        }
+        if self.gene_sets:
+            tables["gene_sets"] = signature.gene_set_table(study, values, chosen, *self.gene_sets)
+        return tables, values.shape[1]
+
+    def predictive_values(self, row: pd.Series, scored: np.ndarray) -> dict[str, float] | None:
+        outcome, given = self.study.outcome, self.design.prevalence
+        if not isinstance(outcome, Classes) or outcome.positive is None:
+            return None
+        share = (outcome.codes[scored] == outcome.positive).mean()
+        if given is not None:
+            share = class_shares(given, outcome.names, outcome.positive)[outcome.positive]
+        return predictive_values(row, float(share)) if 0 < share < 1 else None
 
 
-def _run(
-    study: Study,
-    cohorts: list[Cohort],
-    contenders: list[Contender],
-    runner: Runner,
-    seed: int,
-    shuffles: int,
-    on_headline: Callable[[str], Any] | None,
-) -> Evaluation:
-    outcome, headline, cohort = study.outcome, contenders[0], cohorts[0]
-    plan = plan_scoring(study.splits, outcome, study.samples)
-    about = _about(study, cohort.data, plan)
-    first = runner.map(fit_headline, (study, contenders), study.splits, headline.title)
-    made = join_predictions([fold.predictions for fold in first])
+def _genes(study: Study, cohort: Cohort) -> pd.DataFrame:
+    return pd.DataFrame(index=study.expression.columns) if study.platforms else cohort.data.genes
+
+
+def _matched_sets(study: Study, cohort: Cohort, source: Any) -> tuple[pd.Series, dict]:
+    names = pd.Series(study.expression.columns) if study.platforms else gene_names(cohort.data)
+    return names, set_members(read_gene_sets(source), names)
+
+# %% ../../nbs/workflows/02_evaluate.ipynb #447d0adf
+def _run(job: _Job, shuffles: int, on_headline: Callable[[str], Any] | None) -> Evaluation:
+    study, runner, seed, (headline, *others) = (
+        job.study,
+        job.runner,
+        job.design.seed,
+        job.contenders,
+    )
+    outcome, plan = study.outcome, plan_scoring(study.splits, study.outcome, study.samples)
     score = partial(summarise_study, study, plan, seed=seed)
-    if study.platforms:
-        about["cohorts"] = _cohorts(study, study.platforms, first)
+    first = runner.map(fit_headline, (study, job.contenders), study.splits, headline.title)
+    made, about = (
+        join_predictions([f.predictions for f in first]),
+        describe(study, job.cohorts, first),
+    )
     if on_headline:
-        row = score(made)[0].iloc[0]
-        on_headline(wrapped([wording.how_well(row, headline.title, about, study.scheme)]))
-    label = "Other methods and gene panels" if len(contenders) > 1 else "Gene panels"
-    rest = runner.map(fit_rest, (study, contenders), first, label)
+        row = score({headline.name: made[headline.name]})[0].iloc[0]
+        scores_in_words = wording.how_well(
+            row, headline.title, outcome.metrics, about, study.scheme
+        )
+        on_headline(wrapped([scores_in_words]))
+    label = "Other methods and gene panels" if others else "Gene panels"
+    rest = runner.map(fit_rest, (study, job.contenders), first, label)
     made |= join_predictions([fold.predictions for fold in rest])
-    summary, scores, by_cohort = score(made)
+    clinics, added = [] if study.covariates is None else [CLINICAL, COMBINED], None
+    contenders = [c for c in (headline, *clinics, *others) if c.name in made]
+    if clinics:
+        added = added_value(
+            score({c.name: made[c.name] for c in clinics})[0], outcome.metrics[0].name
+        )
+    (summary, scores, by_cohort), own = score(made), made[headline.name]
     warnings = list(_score_warnings(scores, {c.name: c.title for c in contenders}))
     warnings += [f"While fitting: {text}" for text in runner.warnings[:5]]
     test = permutation_test(study, headline, shuffles, runner, seed) if shuffles else None
-    judgement, within, concerns = judge(study, made[headline.name], plan, summary.iloc[0], test)
-    models = [fold.model for fold in first if fold.model is not None]
-    gene_tables, usable = _gene_tables(study, models, cohort.data.genes)
+    judgement, within, concerns = judge(study, own, plan, summary.iloc[0], test, added)
+    gene_tables, usable = job.gene_tables([fold.model for fold in first if fold.model is not None])
+    aim = job.design.aim and dict([job.design.aim])
     return Evaluation(
         summary=summary,
         scores=scores,
-        panel=panel_table(made[headline.name], rest, score),
+        panel=panel_table(own, rest, score),
         cohorts=by_cohort,
-        transfer=transfer_matrix(study, cohorts, headline, runner, seed),
+        transfer=transfer_matrix(study, job.cohorts, headline, runner, seed),
         thinning=thinning_table(first + rest),
-        batches=batch_table(study, made[headline.name], plan),
+        batches=batch_table(study, own, plan),
         within_batches=within,
         judgement=judgement,
+        added_value=added,
+        predictive_values=job.predictive_values(summary.iloc[0], np.unique(plan.samples)),
+        patients=describe_patients(study, job.cohorts),
         permutation=test,
-        contenders=[contender for contender in contenders if contender.name in made],
+        contenders=contenders,
+        metrics=outcome.metrics,
         study=about,
-        settings=_settings(study, plan, cohort) | {"usable_genes": usable, "seed": seed},
+        settings=design_settings(study, plan, job.cohorts[0])
+        | {"usable_genes": usable, "aim": aim, "seed": seed},
         concerns=concerns + [Concern("fitting", text) for text in warnings],
         notes=study.notes,
         **outcome.tables(made, plan),
@@ -165,6 +175,11 @@ def evaluate(
     X: Any,
     y: Any = None,
     *,
+    time: Any = None,
+    event: Any = None,
+    horizon: float | None = None,
+    at: float | None = None,
+    covariates: Any = None,
     methods: Any = None,
     cv: Any = None,
     folds: int = 5,
@@ -175,6 +190,9 @@ def evaluate(
     cohort: Any = None,
     prevalence: float | Mapping[Any, float] | None = None,
     positive: Any = None,
+    sensitivity: float | None = None,
+    specificity: float | None = None,
+    gene_sets: Any = None,
     permutations: int = 0,
     scale: str = "auto",
     housekeeping: Sequence[str] | None = None,
@@ -184,17 +202,28 @@ def evaluate(
     progress: bool | None = None,
     on_headline: Callable[[str], Any] | None = None,
 ) -> Evaluation:
-    """Estimate how well gene expression predicts the labels of new samples.
+    """Estimate how well gene expression predicts the outcome of new samples.
 
     Parameters
     ----------
     X : Dataset, DataFrame or array of shape (samples, genes), or a list of cohorts
         Each of several cohorts, a `Dataset` or (X, y) on any platform, is left out in turn.
     y : array-like, optional
-        Two or more classes. Unlabelled samples are left out. A `Dataset` brings its own.
-    methods : name, list of names, or dict of scikit-learn classifiers, optional
+        Two or more classes, or a `survival_array`. Unlabelled samples are left out. A `Dataset`
+        brings its own.
+    time, event : str or array-like, optional
+        For survival: the annotations that hold each sample's follow-up and whether it ended in
+        the event, or their values. `"status=2"` says which value is the event.
+    horizon : float, optional
+        Make two classes of those: the event by this time, or not.
+    at : float, optional
+        The time for which chances of the event are stated. By default a round one.
+    covariates : list of str, or DataFrame, optional
+        What the clinic knows. The verdict is then about whether expression adds to it.
+    methods : name, list of names, or dict of estimators, optional
         The first is the headline, whatever the others score. By default Select-Boosting, balanced
-        thinning, Select-Bagging, the lasso, a linear SVM and a random forest.
+        thinning, Select-Bagging, the lasso, a linear SVM, a random forest and the elastic net.
+        For survival, Select-Boosting, the Cox lasso and Cox ridge.
     cv : splitter, list of (train, test) positions, or int, optional
         Replaces `folds` and `repeats`. A number is that many folds, once.
     folds, repeats : int
@@ -213,7 +242,12 @@ def evaluate(
     cohort : array-like or str, optional
         Each sample's cohort, or the annotation that holds it, for several cohorts in one table.
     prevalence : float or dict, optional
-        The mix of classes in a cohort that is adapted to, as in `predict`. By default estimated.
+        The mix of classes among new patients, as in `predict`. It sets the predictive values, and
+        is assumed for a cohort that is adapted to.
+    sensitivity, specificity : float, optional
+        Give one, to set the threshold of the calls for it inside each fold.
+    gene_sets : path or dict, optional
+        A GMT file of pathways to test.
     positive : optional
         The positive class of two. By default the one that reads as a finding, or the smaller one.
     permutations : int
@@ -232,18 +266,29 @@ def evaluate(
         Show a bar on standard error. By default only in a terminal or in Jupyter.
     on_headline : callable, optional
         Called with the headline method's scores in words, before the other methods run.
+
+    Examples
+    --------
+    >>> from microarray_ensembles import evaluate, load_example
+    >>> evaluate(load_example("lineage"), methods="select-boosting", repeats=1).verdict
+    'yes'
     """
     if isinstance(cv, Integral) and test is None:
         cv, folds, repeats = None, int(cv), 1
-    design = Design(
-        cv, folds, repeats, positive, scale, settle_seed(random_state), housekeeping, prevalence
-    )
+    seed, aim = settle_seed(random_state), Aim.of(sensitivity, specificity)
+    design = Design(cv, folds, repeats, positive, scale, seed, housekeeping, prevalence, at, aim)
     check_count("The number of permutations", permutations, 0)
-    contenders = make_contenders(methods, design.seed)
-    cohorts = as_cohorts(X, y, groups, test, batch, cohort=cohort)
+    endpoint = {"time": time, "event": event, "horizon": horizon, "covariates": covariates}
+    cohorts = as_cohorts(X, y, groups, test, batch, cohort=cohort, **endpoint)
+    contenders = make_contenders(methods, seed, cohorts[0].kind)
     study = plan_study(cohorts, design)
+    if study.covariates is not None and {CLINICAL.name, COMBINED.name} & {
+        c.name for c in contenders
+    }:
+        raise InputError("With covariates, no method can be called 'clinical' or 'combined'.")
     if any(needs_tree(contender.classifier) for contender in contenders):
         check_tree_size(study.expression.shape[1])
+    sets = None if gene_sets is None else _matched_sets(study, cohorts[0], gene_sets)
     work = study.expression.size * (len(study.splits) * len(contenders) + permutations * folds)
     runner = Runner(n_jobs, scheduler, progress, PATIENCE_SECONDS if work < _SMALL_JOB else 0)
-    return _run(study, cohorts, contenders, runner, design.seed, permutations, on_headline)
+    return _run(_Job(study, cohorts, contenders, design, runner, sets), permutations, on_headline)

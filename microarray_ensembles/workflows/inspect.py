@@ -5,28 +5,39 @@
 # %% auto #0
 __all__ = ['Target', 'Inspection', 'inspect']
 
-# %% ../../nbs/workflows/01_inspect.ipynb #aa339028
+# %% ../../nbs/workflows/01_inspect.ipynb #37b0d4a0
 import re
 import textwrap
 from dataclasses import asdict, dataclass, replace
 from html import escape
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..base.errors import InputError
-from ..base.phrases import command_line, counted, printable
-from ..data.checks import SMALLEST_CLASS, find_concerns
+from ..base.phrases import command_line, counted, printable, quoted
+from ..data.annotations import as_texts
+from ..data.checks import SMALLEST_CLASS
+from ..data.covariates import candidate_covariates, check_covariates
 from ..data.dataset import SAMPLE_ID, Dataset, describe_classes
+from ..data.follow_up import EVENT, as_event, follow_up_of
 from ..data.labels import unify_spellings
 from ..data.names import extract
 from ..data.output import plain
 from ..data.values import guess_scale
 from ..evaluation.batches import confounding, is_technical
 from ..evaluation.cohorts import Cohort, as_cohorts
-from ..evaluation.joining import find_patients, technical_factors
+from ..evaluation.endpoints import Question
+from microarray_ensembles.evaluation.joining import (
+    cohort_concerns,
+    find_patients,
+    technical_factors,
+)
 from ..models.preprocess import Preprocessor
+from ..outcomes.survival import Survival
+from ..outcomes.survival_metrics import survival_array
 
 # %% ../../nbs/workflows/01_inspect.ipynb #330515a3
 @dataclass
@@ -106,7 +117,7 @@ def _next_command(data: Dataset, command: str | None, target: Target | None) -> 
     source = command or command_line([data.name])
     return f"microarray-ensembles evaluate {source} {command_line(words)}".strip()
 
-# %% ../../nbs/workflows/01_inspect.ipynb #90c937e9
+# %% ../../nbs/workflows/01_inspect.ipynb #9446abdf
 _SCALES = {
     "raw": "raw intensities, which models will log",
     "log": "already logged",
@@ -118,14 +129,37 @@ _SCALES = {
 def _problems(cohort: Cohort, scale: str) -> list[str]:
     data, values = cohort.data, cohort.data.X.to_numpy()
     labels = pd.Series("", data.X.index) if data.y is None else data.y.fillna("")
-    concerns = find_concerns(data) + find_patients([cohort], values, labels)[1]
+    concerns = cohort_concerns(cohort) + find_patients([cohort], values, labels)[1]
+    if cohort.covariates is not None and data.y is not None:
+        check_covariates(cohort.covariates, data.y, cohort.times)
     if data.y is not None and data.y.notna().any():
         known = cohort.labelled()
-        strata = pd.factorize(known.data.y)[0]
-        concerns += confounding(technical_factors(known, strata, Preprocessor(scale)), strata)
+        signal = pd.factorize(known.data.y)[0]
+        if known.kind == "survival":
+            y = survival_array(known.data.y == EVENT, pd.Series(known.times))
+            signal = Survival.learnable(y, np.ones(len(y), bool), 0 * signal, None, "").signal()
+        concerns += confounding(technical_factors(known, signal, Preprocessor(scale)), signal)
     return [concern.text for concern in concerns]
 
 
+def _endpoints(data: Dataset) -> list[list[str]]:
+    """The options for each annotation that reads as an event and has a follow-up time."""
+    events = (as_event(as_texts(data.column(name))) for name in data.samples)
+    pairs = ((event, follow_up_of(data, event)) for event in events if event is not None)
+    return [["--time", str(t.name), "--event", str(e.name)] for e, t in pairs if t is not None]
+
+
+def _covariates(cohort: Cohort) -> list[str]:
+    data = cohort.data
+    names = candidate_covariates(
+        data, pd.Series(data.y, data.X.index, name=data.target), cohort.times
+    )
+    bookkeeping = _BOOKKEEPING.match if "geo_accession" in data.samples else lambda name: False
+    return [
+        name for name in names if not (is_technical(data.column(name)) or bookkeeping(str(name)))
+    ]
+
+# %% ../../nbs/workflows/01_inspect.ipynb #90c937e9
 @dataclass(repr=False)
 class Inspection:
     """What `inspect` found. It prints as text, and shows itself in Jupyter."""
@@ -144,6 +178,8 @@ class Inspection:
     notes: list[str]
     problems: list[str]
     next_command: str
+    survival: list[str]
+    covariates: list[str]
 
     def to_dict(self) -> dict[str, Any]:
         """Everything as plain values, ready for JSON."""
@@ -171,6 +207,10 @@ class Inspection:
             "How it was read": self.notes,
             "Target": [str(self.target)] if self.target else [],
             "Other possible targets" if self.target else "Possible targets": others or none,
+            "Survival": self.survival,
+            "Possible covariates (--covariate)": [quoted(self.covariates, 40)]
+            if self.covariates
+            else [],
             "Warnings": self.problems or ["None."],
         }
         return {heading: items for heading, items in sections.items() if items}
@@ -194,8 +234,10 @@ class Inspection:
         ]
         return f"<div>{''.join(blocks)}<b>Next</b><pre>{escape(self.next_command)}</pre></div>"
 
-
-def inspect(data: Dataset, groups: Any = None, command: str | None = None) -> Inspection:
+# %% ../../nbs/workflows/01_inspect.ipynb #ce0259cf
+def inspect(
+    data: Dataset, groups: Any = None, command: str | None = None, **endpoint: Any
+) -> Inspection:
     """Describe a study, and flag what could make an evaluation of it misleading.
 
     Parameters
@@ -206,8 +248,10 @@ def inspect(data: Dataset, groups: Any = None, command: str | None = None) -> In
         The groups that folds will keep together.
     command : str, optional
         The file and options that were used to read `data`, quoted for the shell.
+    time, event, horizon, covariates : optional
+        As for `evaluate`.
     """
-    (cohort,) = as_cohorts(data, groups=groups)
+    (cohort,) = as_cohorts(data, groups=groups, **endpoint)
     data, values = cohort.data, cohort.data.X.to_numpy()
     if np.isnan(values).all():
         raise InputError(f"Every value of {data.name} is missing. Check that it was saved whole.")
@@ -218,6 +262,27 @@ def inspect(data: Dataset, groups: Any = None, command: str | None = None) -> In
     if target is None and proposed is not None:
         labels = unify_spellings(data.column(proposed.name, proposed.pattern))[0]
         checked = replace(data, y=labels, target=proposed.name)
+    endpoints, cohort = _endpoints(data), replace(cohort, data=checked)
+    next_command, survival = (
+        _next_command(data, command, proposed),
+        list(map(command_line, endpoints)),
+    )
+    start = f"microarray-ensembles evaluate {command or command_line([data.name])}"
+    if cohort.times is not None:
+        times = cohort.times[pd.Series(data.y).notna()]
+        survival = [
+            f"The event is where {cohort.event_value}.",
+            f"'{times.name}' runs from {times.min():g} to {times.max():g}.",
+        ]
+        asked = (
+            w
+            for key in Question._fields[:3]
+            if isinstance(v := endpoint.get(key), str | Real)
+            for w in (f"--{key}", str(v))
+        )
+        next_command = f"{start} {command_line(asked)}".strip()
+    elif target is None and (own := [e for e in endpoints if proposed and proposed.name == e[-1]]):
+        next_command = f"{start} {command_line(own[0])}"
     return Inspection(
         name=data.name,
         n_samples=len(values),
@@ -231,6 +296,8 @@ def inspect(data: Dataset, groups: Any = None, command: str | None = None) -> In
         target=target,
         targets=targets,
         notes=data.notes,
-        problems=_problems(replace(cohort, data=checked), scale),
-        next_command=_next_command(data, command, proposed),
+        problems=_problems(cohort, scale),
+        next_command=next_command,
+        survival=survival,
+        covariates=_covariates(cohort),
     )

@@ -14,6 +14,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypedDict
 
@@ -89,6 +90,10 @@ class Options:
     scale: str = "auto"
     name: str | None = None
     endpoint: str | None = None
+    time: str | None = None
+    event: str | None = None
+    horizon: float | None = None
+    covariate: list[str] | None = None
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
@@ -110,10 +115,12 @@ class Options:
                 "The validation set needs labels too. Give them with --test-labels (test_labels in "
                 "a TOML file), even if they are in the same sample sheet."
             )
+        if "event" in own:  # The reader then looks for that column, and guesses no other.
+            own.setdefault("target", own["event"].partition("=")[0].strip())
         reading: Any = {key: own.pop(key) for key in Reading.__annotations__ if key in own}
         return cls(reading, **own)
 
-
+# %% ../../nbs/workflows/05_sources.ipynb #0d2715a2
 class Source(NamedTuple):
     """A dataset with its validation set and its groups, and its options."""
 
@@ -153,8 +160,12 @@ def read_another(
         return _read(source, own, known_genes)
 
 
-def _with_roles(tables: list[Dataset], test: Any, options: Options, **more: Any) -> list[Cohort]:
-    """The tables as cohorts, with the split, groups and batch that the options name."""
+def _with_roles(tables: list[Dataset], test: Any, each: list[Options], **more: Any) -> list[Cohort]:
+    """The tables as cohorts, with the roles that the options name: one for all, or one each."""
+    options = each[0]
+    for name in ("time", "event"):
+        named = tuple(getattr(own, name) for own in each)
+        more[name] = named if len(set(named)) > 1 else named[0]
     if options.split is not None:
         training, test = split_by_column(tables[0], options.split)
         tables = [training]
@@ -165,6 +176,8 @@ def _with_roles(tables: list[Dataset], test: Any, options: Options, **more: Any)
         test,
         options.batch,
         group_pattern=options.group_pattern,
+        horizon=options.horizon,
+        covariates=options.covariate,
         **more,
     )
 
@@ -177,11 +190,11 @@ def load_source(source: Any, options: Options, known_genes: Iterable[str] | None
     data = _read(source, reading, known_genes)
     if _is_file(test):
         test = read_another(test, {**reading, "labels": options.test_labels}, data.X.columns)
-    cohorts = _with_roles([data], test, options, for_training=known_genes is None)
+    cohorts = _with_roles([data], test, [options], for_training=known_genes is None)
     return Source(options.name or data.name, cohorts, options)
 
 # %% ../../nbs/workflows/05_sources.ipynb #45f4a60b
-PER_FILE = ("labels", "target", "annotation")
+PER_FILE = ("labels", "target", "time", "event", "annotation")
 
 
 def _for_each(given: dict[str, Any], count: int, has_test: bool) -> list[dict[str, Any]]:
@@ -220,12 +233,17 @@ def load_cohorts(
         )
     if shares_rename and (unused := sorted(rename.keys() - rename.used)):
         raise InputError(f"None of the files has the class {quoted(unused)} to rename.")
-    return _with_roles(tables, test, first, cohort=cohort)
+    return _with_roles(tables, test, each, cohort=cohort)
 
 # %% ../../nbs/workflows/05_sources.ipynb #77fd5ef4
 _PATHS = ("file", "labels", "test", "test_labels", "annotation")
-_NOT_TEXT = {"classes": list, "rename": dict, "where": dict}
-_KINDS = {str: "text in quotes", list: "a list", dict: 'a table such as { old = "new" }'}
+_NOT_TEXT = {"classes": list, "rename": dict, "where": dict, "horizon": Real}
+_KINDS = {
+    Real: "a number",
+    str: "text in quotes",
+    list: "a list",
+    dict: 'a table such as { old = "new" }',
+}
 
 
 def _listed_options(entry: dict[str, Any], folder: Path) -> tuple[Any, Options]:
@@ -299,4 +317,6 @@ def load_sources(sources: Any, **options: Any) -> list[Source]:
     for number, (source, own) in enumerate(listed, 1):
         with about(own.name or f"Dataset {number}") if len(listed) > 1 else nullcontext():
             loaded.append(load_source(source, own))
+            if loaded[-1].cohorts[0].kind != "classes":
+                raise InputError("The papers' methods need classes. Make them with --horizon.")
     return _named_apart(loaded)

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ..base.errors import check_count
+from ..base.errors import InputError, check_count
 from ..base.files import MODEL, check_writable
 from ..base.phrases import counted, quoted, remarks, wrapped
 from ..data.dataset import as_dataset, class_counts
@@ -23,11 +23,20 @@ from ..data.output import plain
 from ..evaluation.cohorts import Cohort, as_cohorts
 from ..evaluation.joining import Design, join_cohorts
 from ..evaluation.study import Study
-from ..models.methods import DEFAULT_METHOD, METHODS, make_model
+from ..models.explanation import formula
+from microarray_ensembles.models.methods import (
+    DEFAULT_METHOD,
+    METHODS,
+    SURVIVAL_METHODS,
+    make_model,
+)
 from ..models.panel import panel_model
 from ..models.pipeline import Model
+from ..models.routing import routed
 from ..models.store import check_savable, save_model
+from ..outcomes.classes import Aim
 from .adapted import adapted_model
+from .finishing import finish, symbols_of, target_of
 
 # %% ../../nbs/workflows/03_train.ipynb #28f6ec0c
 @dataclass(repr=False)
@@ -40,6 +49,11 @@ class Training:
     path: str | None
     warnings: list[str]
     notes: list[str]
+
+    @property
+    def formula(self) -> str:
+        """A small linear model as arithmetic, or else ""."""
+        return formula(self.model)
 
     @property
     def normalising_genes(self) -> list[str]:
@@ -56,9 +70,13 @@ class Training:
             needs += " An id followed by #2 is the second gene with that id, and they are averaged."
         if self.normalising_genes:
             needs += f" It normalises by {quoted(self.normalising_genes, 100)}."
-        lines = [f"Trained {METHODS[self.method].title} on {class_counts(self.labels)}."]
-        lines += [f"The model reads {needs}", *([f"Saved to {self.path}."] if self.path else [])]
-        return f"{wrapped(lines)}\n{remarks(self.warnings, self.notes)}".strip()
+        if self.model.covariates:
+            needs += f" It also needs the covariates {quoted(self.model.covariates, 30)}."
+        title = (SURVIVAL_METHODS | METHODS)[self.method].title
+        lines = [f"Trained {title} on {class_counts(self.labels)}.", f"The model reads {needs}"]
+        lines += [f"Saved to {self.path}."] if self.path else []
+        text = f"{wrapped(lines)}\n{remarks(self.warnings, self.notes)}".strip()
+        return f"{text}\n\n{self.formula}".strip()
 
     def to_dict(self) -> dict[str, Any]:
         """The facts of the training, in plain lists and dicts."""
@@ -70,28 +88,45 @@ class Training:
                 "scale": self.model.preprocessor.scale_,
                 "genes": self.model.preprocessor.genes_,
                 "normalising_genes": self.normalising_genes,
-                "positive": self.model.positive_,
+                "positive": getattr(self.model, "positive_", None),
+                "covariates": self.model.covariates,
+                "formula": self.formula,
                 "warnings": self.warnings,
                 "notes": self.notes,
             }
         )
 
-# %% ../../nbs/workflows/03_train.ipynb #e9093e61
+# %% ../../nbs/workflows/03_train.ipynb #27bb4288
 def _own_model(
     cohort: Cohort, design: Design, classifier: Any, max_genes: int | None
 ) -> tuple[Model, Study]:
     study = join_cohorts([cohort], design)
     # The table as it was given says whether its genes have ids.
     values = study.expression.set_axis(cohort.data.X.columns, axis=1)
-    training = values, study.outcome.labels(), study.groups()
-    model = Model.of(clone(study.preprocessor).set_params(strict=True), classifier).fit(*training)
-    return model if max_genes is None else panel_model(model, max_genes).fit(*training), study
 
+    def fit(model: Model) -> np.ndarray:
+        preprocessed = model.preprocessor.fit_transform(values)
+        with routed(model.classifier, study.groups()) as metadata:
+            model.classifier.fit(preprocessed, target_of(study.outcome), **metadata)
+        return preprocessed
 
+    preprocessed = fit(
+        model := Model.of(clone(study.preprocessor).set_params(strict=True), classifier)
+    )
+    if max_genes is not None:
+        preprocessed = fit(model := panel_model(model, max_genes))
+    return finish(model, study, preprocessed, symbols_of(cohort.data)), study
+
+# %% ../../nbs/workflows/03_train.ipynb #e9093e61
 def train(
     X: Any,
     y: Any = None,
     *,
+    time: Any = None,
+    event: Any = None,
+    horizon: float | None = None,
+    at: float | None = None,
+    covariates: Any = None,
     method: str = DEFAULT_METHOD,
     out: str | os.PathLike | None = None,
     groups: Any = None,
@@ -100,6 +135,8 @@ def train(
     adapt_to: Any = None,
     prevalence: float | Mapping[Any, float] | None = None,
     positive: Any = None,
+    sensitivity: float | None = None,
+    specificity: float | None = None,
     max_genes: int | None = None,
     scale: str = "auto",
     housekeeping: Sequence[str] | None = None,
@@ -121,6 +158,8 @@ def train(
         cohorts it is by default the first.
     prevalence : float or dict, optional
         The mix of classes among those arrays, as in `predict`. By default it is estimated.
+    time, event, horizon, at, covariates, sensitivity, specificity
+        As for `evaluate`. With covariates the model is the combined one.
     groups, batch, cohort, positive, scale, housekeeping
         As for `evaluate`. The model keeps the positive class.
     max_genes : int, optional
@@ -128,23 +167,27 @@ def train(
 
     random_state : int or None
     """
-    model = make_model(method, random_state)
+    endpoint = {"time": time, "event": event, "horizon": horizon, "covariates": covariates}
+    cohorts = as_cohorts(X, y, groups, batch=batch, cohort=cohort, **endpoint)
+    model = make_model(method, random_state, cohorts[0].kind)
     if out is not None:
         check_savable(model)
         check_writable(out, MODEL)
     if max_genes is not None:
         check_count("The most genes (--max-genes)", max_genes)
-    cohorts = as_cohorts(X, y, groups, batch=batch, cohort=cohort)
-    design = Design(
-        positive=positive, scale=scale, housekeeping=housekeeping, prevalence=prevalence
-    )
+    aim = Aim.of(sensitivity, specificity)
+    design = Design(None, 5, 1, positive, scale, 0, housekeeping, prevalence, at, aim)
     if adapt_to is None and len(cohorts) == 1:
+        if prevalence is not None:
+            raise InputError(
+                "--prevalence is for a cohort that is adapted to. Give it to predict instead."
+            )
         model, study = _own_model(cohorts[0], design, model.classifier, max_genes)
     else:
         target = None if adapt_to is None else as_dataset(adapt_to)
         model, study = adapted_model(cohorts, target, design, model.classifier, max_genes)
     labels = pd.Series(study.outcome.labels(), study.samples.index)
-    model.note_classes(model.class_counts_, positive)
+
     if out is not None:
         save_model(model, out)
     warnings = [concern.text for concern in study.concerns]
