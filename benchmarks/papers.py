@@ -1,9 +1,11 @@
 """Both papers' experiments on the public studies in MICROARRAY_TEST_DATA.
 
-    python benchmarks/papers.py bosio      # the studies with an official split
-    python benchmarks/papers.py variants   # Bosio's future work, on every two-class study
-    python benchmarks/papers.py dittman    # the studies whose smaller class is at least 40%
-    python benchmarks/papers.py speed      # Dittman's Table II, against scikit-learn
+    python benchmarks/papers.py bosio       # the studies with an official split
+    python benchmarks/papers.py nonexperts  # Kun and Kun_all on hard studies with a rare class
+    python benchmarks/papers.py sizes       # averaged sizes against one chosen in inner folds
+    python benchmarks/papers.py variants    # Bosio's future work, on every two-class study
+    python benchmarks/papers.py dittman     # the studies whose smaller class is at least 40%
+    python benchmarks/papers.py speed       # Dittman's Table II, against scikit-learn
 
 Apart from the last, results depend only on the seed. `--out DIR` keeps a paper's page and tables.
 """
@@ -12,6 +14,7 @@ import argparse
 import os
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -23,16 +26,31 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 
-from microarray_ensembles import Dataset, reproduce_bosio, reproduce_dittman
+from microarray_ensembles import Dataset, ThinnedEnsemble, reproduce_bosio, reproduce_dittman
 from microarray_ensembles.evaluation.cohorts import as_cohorts
+from microarray_ensembles.evaluation.contenders import Contender
 from microarray_ensembles.evaluation.folds import Fold
 from microarray_ensembles.evaluation.planning import Design, plan_study
 from microarray_ensembles.evaluation.runner import Runner
+from microarray_ensembles.evaluation.study import Study
 from microarray_ensembles.papers import bosio, dittman
+from microarray_ensembles.papers.paired import paired_test
 from microarray_ensembles.workflows.sources import Options, Source
 
 ENDPOINTS = {"maqc2_breast_D_pcr": "D", "maqc2_breast_E_er": "E"}
 FEW_GENES = 3000  # a scikit-learn expert is fitted feature by feature, so it gets small studies
+# The tasks that ask how a disease will run, as MAQC-II F does.
+HARD_STUDIES = (
+    "chiaretti_relapse",
+    "gravier_breast_acgh",
+    "maqc2_breast_D_pcr",
+    "pomeroy_cns",
+    "rosenwald_dlbcl",
+    "vantveer_breast",
+    "west_breast_nodal",
+)
+RARE_SHARE = 0.15  # 51 of the 340 training samples of MAQC-II F
+DRAWS, SEEDS = 5, 20
 
 
 def load(name: str) -> Source:
@@ -65,12 +83,80 @@ def balanced_studies() -> list[Source]:
     ]
 
 
+def official_splits() -> list[Source]:
+    return [source for source in two_class_studies() if source.cohorts[0].held_out.any()]
+
+
+def plan_validation(source: Source, seed: int) -> Study:
+    """A study whose first split is the official one, or else holds out a random third."""
+    return plan_study(source.cohorts, Design(folds=3, repeats=1, seed=seed))
+
+
+def with_rare_class(study: Study, seed: int) -> Study:
+    """The first split, with its smaller training class cut to `RARE_SHARE`."""
+    split = study.splits[0]
+    codes = study.outcome.y()[split.train]
+    rare = codes == np.bincount(codes).argmin()
+    count = round((~rare).sum() * RARE_SHARE / (1 - RARE_SHARE))
+    kept = np.random.default_rng(seed).choice(split.train[rare], count, replace=False)
+    return replace(study, splits=[split._replace(train=np.union1d(split.train[~rare], kept))])
+
+
+def compare_nonexperts(seed: int, n_jobs: int) -> pd.DataFrame:
+    """Per hard study, the share of nonexperts, and the MCCs with and without them."""
+    variants = {name: bosio.TABLE_I[name] for name in ("Kun", "Kun_all")}
+    sources, draws = [load(name) for name in HARD_STUDIES], []
+    for draw in range(seed, seed + DRAWS):
+        studies = {s.name: with_rare_class(plan_validation(s, draw), draw) for s in sources}
+        draws.append(bosio.run_bosio(studies, Runner(n_jobs), draw, variants, ())[0])
+    scores = pd.concat(draws).fillna({"mcc": 0, "optimistic_mcc": 0})
+    scores["share"] = scores["nonexperts"] / (scores["experts"] + scores["nonexperts"])
+    return scores.groupby(["method", "dataset"]).agg(
+        share_dropped=("share", "mean"),
+        optimistic_mcc=("optimistic_mcc", "mean"),
+        draws_above_0=("optimistic_mcc", lambda mcc: (mcc > 0).sum()),
+        mcc=("mcc", "mean"),
+    )
+
+
+def score_sizes(seeds: range, study: Study) -> pd.DataFrame:
+    """Both rules for the size, balanced and as published, on every split with every seed."""
+    rows = []
+    for split in study.splits:
+        fold = Fold.prepare(study, split)
+        for method, size, seed in product(["thinning", "kun"], ["cv", "average"], seeds):
+            ensemble = ThinnedEnsemble(size=size, balanced=method == "thinning", random_state=seed)
+            scores = study.outcome.measure(fold.fit(study, Contender(method, ensemble))[1])
+            rows.append(
+                {"method": method, "size": size, "auc": scores["auc"], "mcc": scores["mcc"]}
+            )
+    return pd.DataFrame(rows).fillna(0)
+
+
+def compare_sizes(seed: int, n_jobs: int) -> list[pd.DataFrame]:
+    """The spread over seeds on the official splits, and the means in 2 runs of 5 folds."""
+
+    def scores(studies: dict[str, Study], n_seeds: int) -> pd.DataFrame:
+        seeds = range(seed, seed + n_seeds)
+        tables = Runner(n_jobs).map(score_sizes, seeds, list(studies.values()), "Studies")
+        return pd.concat(dict(zip(studies, tables, strict=True)), names=["study"])
+
+    official = scores({s.name: plan_validation(s, seed) for s in official_splits()}, SEEDS)
+    design = Design(folds=5, repeats=2, seed=seed)
+    training = {s.name: s.cohorts[0].subset(~s.cohorts[0].held_out) for s in two_class_studies()}
+    crossed = scores({name: plan_study([cohort], design) for name, cohort in training.items()}, 1)
+    means = crossed.groupby(["method", "size", "study"]).mean()
+    gains = means.xs("average", level="size") - means.xs("cv", level="size")
+    return [
+        official.groupby(["method", "study", "size"])["mcc"].agg(["mean", "min", "max", "std"]),
+        means.groupby(["method", "size"]).mean(),
+        pd.DataFrame({key: paired_test(gain) for key, gain in gains.unstack("method").items()}).T,
+    ]
+
+
 def compare_variants(seed: int, n_jobs: int) -> pd.DataFrame:
     """Each variant against Kun, on the official split or else on the first of three folds."""
-    studies = {
-        s.name: plan_study(s.cohorts, Design(folds=3, repeats=1, seed=seed))
-        for s in two_class_studies()
-    }
+    studies = {s.name: plan_validation(s, seed) for s in two_class_studies()}
     small = {
         name: study for name, study in studies.items() if study.expression.shape[1] < FEW_GENES
     }
@@ -135,7 +221,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("part", choices=["bosio", "variants", "dittman", "speed"])
+    parser.add_argument(
+        "part", choices=["bosio", "nonexperts", "sizes", "variants", "dittman", "speed"]
+    )
     parser.add_argument("--out")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1)
@@ -145,8 +233,12 @@ def main() -> None:
     settings = {"out": given.out, "n_jobs": given.jobs, "random_state": given.seed}
     match given.part:
         case "bosio":
-            sources = [s for s in two_class_studies() if s.cohorts[0].held_out.any()]
-            print(reproduce_bosio(sources, **settings))
+            print(reproduce_bosio(official_splits(), **settings))
+        case "nonexperts":
+            print(compare_nonexperts(given.seed, given.jobs).round(3).to_string())
+        case "sizes":
+            for table in compare_sizes(given.seed, given.jobs):
+                print(table.round(3).to_string(), end="\n\n")
         case "variants":
             print(compare_variants(given.seed, given.jobs).round(3).to_string(index=False))
         case "dittman":

@@ -5,8 +5,16 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import matthews_corrcoef
 
-from microarray_ensembles import Metagenes, Preprocessor, ThinnedEnsemble
+from microarray_ensembles import (
+    Metagenes,
+    Preprocessor,
+    ThinnedEnsemble,
+    load_model,
+    make_model,
+    save_model,
+)
 from microarray_ensembles.models.thinning_path import thinning_path
 from microarray_ensembles.outcomes.class_metrics import matthews
 
@@ -62,6 +70,52 @@ def test_tied_metagenes_leave_first_and_later_merges_before_earlier():
     X = y[:, None] + np.random.default_rng(0).normal(size=(10, 6)) / 100
     path = ThinnedEnsemble(random_state=0).fit(X, y).path_
     assert sorted(path[:6]) == list(range(6)) and list(path[6:]) == [6, 7, 8, 9, 10]
+
+
+def uneven_study():
+    rng, y = np.random.default_rng(2), np.arange(40) % 3 == 0
+    return rng.normal(size=(40, 150)) + y[:, None] * rng.normal(size=150) / 2, y
+
+
+def test_the_default_is_the_mean_of_nine_majority_votes():
+    X, y = uneven_study()
+
+    def margin(**size):
+        model = ThinnedEnsemble(random_state=0, **size).fit(X[:30], y[:30])
+        return model.decision_function(X[30:]) / model.slope_
+
+    sizes = [3, 5, 7, 11, 17, 27, 43, 69, 109]
+    np.testing.assert_allclose(margin(), np.mean([margin(size=size) for size in sizes], axis=0))
+
+
+@pytest.mark.parametrize("size", ["average", "cv", 7])
+def test_gene_weights_are_the_weights_of_the_votes(size):
+    X, y = uneven_study()
+    model = ThinnedEnsemble(size=size, balanced=False, metagenes=False, random_state=0).fit(X, y)
+    weights, sides = model.gene_weights()[0], np.sign(X - model.experts_[0].thresholds_)
+    margins = sides @ weights / np.abs(weights).sum()
+    np.testing.assert_allclose(model.decision_function(X), model.slope_ * margins)
+    assert np.count_nonzero(weights) == model.size_
+
+
+def test_a_saved_model_still_averages(tmp_path):
+    X, y = uneven_study()
+    model = make_model("thinning", random_state=0).fit(X, y)
+    save_model(model, tmp_path / "model.npz")
+    assert (load_model(tmp_path / "model.npz").predict_proba(X) == model.predict_proba(X)).all()
+
+
+@pytest.mark.parametrize("balanced", [False, True])
+def test_the_seed_hardly_moves_the_mcc_on_golub(load_study, balanced):
+    X, y, training = load_study("golub_leukemia")
+    preprocessor = Preprocessor().fit(X[training])
+    known, new = preprocessor.transform(X[training]), preprocessor.transform(X[~training])
+    tree, scores = Metagenes().fit(known), []
+    for seed in range(8):
+        model = ThinnedEnsemble(balanced=balanced, random_state=seed)
+        called = model.fit(known, y[training], tree=tree).predict(new)
+        scores.append(matthews_corrcoef(y[~training], called))
+    assert min(scores) > 0.8 and np.ptp(scores) < 0.07  # one sample is worth 0.06
 
 
 @pytest.mark.parametrize("name, paper", [("E_er", 0.789), ("D_pcr", 0.459)])

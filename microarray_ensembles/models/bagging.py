@@ -34,7 +34,7 @@ def top_genes(scores: NDArray, count: int) -> NDArray:
     in_turns = np.transpose(rankings).ravel().tolist()
     return np.array(list(dict.fromkeys(in_turns))[:count])
 
-# %% ../../nbs/models/12_bagging.ipynb #94dfe419
+# %% ../../nbs/models/12_bagging.ipynb #2dec12a8
 def _log_probabilities(member: Any, X: NDArray) -> NDArray:
     """In logs where possible, since naive Bayes rounds to 0 and 1."""
     if isinstance(member, Classifier):
@@ -44,6 +44,25 @@ def _log_probabilities(member: Any, X: NDArray) -> NDArray:
     else:
         probabilities = member.predict(X)[:, None] == member.classes_
     return np.log(np.maximum(probabilities, 1e-300, dtype=float))
+
+
+def _fit_member(
+    estimator: Any, values: NDArray, codes: NDArray, bag: NDArray, rng: RandomState
+) -> Any:
+    rows = np.repeat(np.arange(len(codes)), bag)
+    if estimator is None:
+        return BinnedNaiveBayes().fit_codes(values[rows], codes[rows])
+    settings = estimator.get_params().items()
+    unseeded = [key for key, value in settings if key.endswith("random_state") and value is None]
+    seeds = {key: rng.randint(2**31) for key in unseeded}
+    return clone(estimator).set_params(**seeds).fit(values[rows], codes[rows])
+
+
+def _effects(values: NDArray, codes: NDArray) -> NDArray:
+    """Tasks x genes: the difference between the class means, in standard deviations."""
+    tasks = tasks_of(codes)
+    contrasts = tasks / tasks.sum(axis=1)[:, None] - ~tasks / (~tasks).sum(axis=1)[:, None]
+    return contrasts @ (values - values[0]) / (values.std(axis=0) + 1e-12)
 
 # %% ../../nbs/models/12_bagging.ipynb #e9509b9c
 class FSClassifier(Classifier):
@@ -65,6 +84,19 @@ class FSClassifier(Classifier):
         Each member's genes, best first.
     estimators_ : list
         The members, fitted to class numbers.
+
+    References
+    ----------
+    Dittman DJ, Khoshgoftaar TM, Napolitano A, Fazelpour A (2014). Select-Bagging: effectively
+    combining gene selection and bagging for balanced bioinformatics data.
+
+    Examples
+    --------
+    >>> from microarray_ensembles import FSClassifier, load_example
+    >>> study = load_example("lineage")
+    >>> model = FSClassifier("s2n", n_features=10).fit(study.X[::2], study.y[::2])
+    >>> model.score(study.X[1::2], study.y[1::2]) > 0.9
+    True
     """
 
     __metadata_request__fit = {"groups": True}
@@ -90,7 +122,11 @@ class FSClassifier(Classifier):
         bags = self._bags(codes, groups, rng)
         scores = score_bags(self.ranker, values, codes, bags)
         self.features_ = np.array([top_genes(bag, self.n_features) for bag in scores])
-        self._fit_members(values, codes, bags, rng)
+        self.effects_ = np.array([_effects(values[:, genes], codes) for genes in self.features_])
+        self.estimators_ = [
+            _fit_member(self.estimator, values[:, genes], codes, bag, rng)
+            for bag, genes in zip(bags, self.features_, strict=True)
+        ]
         return self
 
     @property
@@ -106,27 +142,6 @@ class FSClassifier(Classifier):
 
     def _bags(self, codes: NDArray, groups: ArrayLike | None, rng: RandomState) -> NDArray:
         return np.ones((1, len(codes)), dtype=np.int64)
-
-    def _fit_members(
-        self, values: NDArray, codes: NDArray, bags: NDArray, rng: RandomState
-    ) -> None:
-        self.estimators_, effects, tasks = [], [], tasks_of(codes)
-        contrasts = tasks / tasks.sum(axis=1)[:, None] - ~tasks / (~tasks).sum(axis=1)[:, None]
-        for bag, genes in zip(bags, self.features_, strict=True):
-            rows, chosen = np.repeat(np.arange(len(codes)), bag), values[:, genes]
-            self.estimators_.append(self._fit_member(chosen[rows], codes[rows], rng))
-            effects.append(contrasts @ (chosen - chosen[0]) / (chosen.std(axis=0) + 1e-12))
-        self.effects_ = np.array(effects)
-
-    def _fit_member(self, values: NDArray, codes: NDArray, rng: RandomState) -> Any:
-        if self.estimator is None:
-            return BinnedNaiveBayes().fit_codes(values, codes)
-        settings = self.estimator.get_params().items()
-        unseeded = [
-            key for key, value in settings if key.endswith("random_state") and value is None
-        ]
-        seeds = {key: rng.randint(2**31) for key in unseeded}
-        return clone(self.estimator).set_params(**seeds).fit(values, codes)
 
     def _logits(self, X: NDArray) -> NDArray:
         members = zip(self.estimators_, self.features_, strict=True)
@@ -144,6 +159,21 @@ class SelectBagging(FSClassifier):
         The number of bags.
     random_state : int, optional
         Seeds the bags.
+
+    References
+    ----------
+    Dittman DJ, Khoshgoftaar TM, Napolitano A, Fazelpour A (2014). Select-Bagging: effectively
+    combining gene selection and bagging for balanced bioinformatics data.
+
+    Examples
+    --------
+    >>> from microarray_ensembles import SelectBagging, load_example
+    >>> study = load_example("lineage")
+    >>> model = SelectBagging(random_state=0).fit(study.X[::2], study.y[::2])
+    >>> model.features_.shape  # 25 genes in each of 10 bags
+    (10, 25)
+    >>> model.score(study.X[1::2], study.y[1::2]) > 0.9
+    True
     """
 
     def __init__(

@@ -29,6 +29,18 @@ class BinnedNaiveBayes(Classifier):
     precision_ : array of shape (genes,)
     means_, deviations_ : arrays of shape (classes, genes)
     class_counts_ : array of shape (classes,)
+
+    References
+    ----------
+    Dittman DJ, Khoshgoftaar TM, Napolitano A, Fazelpour A (2014). Select-Bagging: effectively
+    combining gene selection and bagging for balanced bioinformatics data.
+
+    Examples
+    --------
+    >>> from microarray_ensembles import BinnedNaiveBayes
+    >>> model = BinnedNaiveBayes().fit([[1.0], [2.0], [7.0], [9.0]], ["low", "low", "up", "up"])
+    >>> model.predict([[1.5], [8.0]]).tolist()
+    ['low', 'up']
     """
 
     equal_priors = False

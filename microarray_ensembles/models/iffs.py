@@ -175,6 +175,27 @@ def _select(
         intercepts - coefficients @ centre[best],
     )
 
+# %% ../../nbs/models/14_iffs.ipynb #eead32a1
+def _calibrate(
+    chosen: _Selection,
+    select: Callable[[NDArray], _Selection],
+    features: NDArray,
+    codes: NDArray,
+    folds: NDArray,
+) -> tuple[NDArray, float]:
+    """The offsets and the slope of `chosen`, from a new selection in each fold."""
+    scores = np.full((len(codes), len(chosen.intercepts)), np.nan)
+    relative = scores.copy()  # fits differ tenfold in size, and a mean would follow the largest
+    for left_out in folds:
+        inner = select(~left_out)
+        unseen = features[np.ix_(left_out, inner.features)]
+        scores[left_out] = unseen @ inner.coefficients.T + inner.intercepts
+        relative[left_out] = scores[left_out] / inner.size(features[~left_out])
+    offsets, size = midpoints(relative, codes), chosen.size(features)
+    if offsets.any():
+        scores = (relative - offsets) * size
+    return offsets * size, calibration_slope(scores, codes)
+
 # %% ../../nbs/models/14_iffs.ipynb #cf1415ec
 class IFFSClassifier(Classifier):
     """LDA, at equal priors, on the features that floating forward selection chooses.
@@ -198,6 +219,20 @@ class IFFSClassifier(Classifier):
         The error of the best subset of size 1, 2, ... It guides the search, and is no estimate.
     coef_, intercept_ : arrays of shape (classes, chosen features) and (classes,)
     tree_ : Metagenes or None
+
+    References
+    ----------
+    Bosio M, Bellot P, Salembier P, Oliveras-Vergés A (2013). Ensemble learning and hierarchical
+    data representation for microarray classification.
+
+    Examples
+    --------
+    >>> from microarray_ensembles import IFFSClassifier, load_example
+    >>> study = load_example("lineage")
+    >>> X, y = study.X.iloc[:, ::10], study.y
+    >>> model = IFFSClassifier(max_features=3, random_state=0).fit(X[::2], y[::2])
+    >>> model.score(X[1::2], y[1::2]) > 0.9
+    True
     """
 
     __metadata_request__fit = {"groups": True}
@@ -241,21 +276,8 @@ class IFFSClassifier(Classifier):
         chosen = select(slice(None))
         self.features_ = np.array(chosen.features)
         self.search_errors_ = np.array([subset.error for subset in chosen.subsets])
-        self.coef_, self.intercept_ = chosen.coefficients, chosen.intercepts
-        scores = np.full((len(codes), len(self.classes_)), np.nan)
-        relative = (
-            scores.copy()
-        )  # Fits differ tenfold in size, and a mean would follow the largest.
-        for left_out in folds:
-            inner = select(~left_out)
-            unseen = features[np.ix_(left_out, inner.features)]
-            scores[left_out] = unseen @ inner.coefficients.T + inner.intercepts
-            relative[left_out] = scores[left_out] / inner.size(features[~left_out])
-        offsets = midpoints(relative, codes)
-        size = chosen.size(features)
-        scores, offsets = (relative - offsets) * size if offsets.any() else scores, offsets * size
-        self.intercept_ -= offsets
-        self.slope_ = calibration_slope(scores, codes)
+        offsets, self.slope_ = _calibrate(chosen, select, features, codes, folds)
+        self.coef_, self.intercept_ = chosen.coefficients, chosen.intercepts - offsets
         return self
 
     def gene_weights(self) -> NDArray:

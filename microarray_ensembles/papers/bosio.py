@@ -90,7 +90,7 @@ def _score(
         "nonexperts": fitted.n_nonexperts_,
     }
     spaced = np.geomspace(1, len(curve), _CURVE_POINTS).round().astype(int) * 2 - 1
-    return scores, curve[np.union1d(spaced, [best_size, fitted.size_])]
+    return scores, curve[np.union1d(spaced, [best_size])]
 
 # %% ../../nbs/papers/01_bosio.ipynb #46ebf71d
 def run_bosio(

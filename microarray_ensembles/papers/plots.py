@@ -52,20 +52,20 @@ def plot_mean_mcc(comparison: pd.DataFrame, ax: Axes | None = None) -> Axes:
 
 # %% ../../nbs/papers/04_plots.ipynb #bdadb008
 def plot_size_curves(curves: pd.DataFrame, scores: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """One dataset's validation MCC against ensemble size, with a dot at each chosen size.
+    """One dataset's validation MCC against ensemble size, with a dot for each averaged vote.
 
     Parameters
     ----------
     curves, scores : DataFrame
-        `method`, `size` and `mcc`: of many sizes, and of the size chosen in training.
+        `method`, `size` and `mcc`: of many sizes, and of the average, drawn at its largest size.
     ax : Axes, optional
     """
     ax = styled_axes(ax, xscale="log", xlabel="Experts", ylabel="Validation MCC")
     for number, (method, curve) in enumerate(curves.groupby("method", sort=False)):
-        colour, chosen = COLOURS[number % len(COLOURS)], scores[scores["method"] == method]
+        colour, vote = COLOURS[number % len(COLOURS)], scores[scores["method"] == method]
         line = {"linestyle": LINES[number % len(LINES)], "linewidth": 1.2, "label": method}
         ax.plot(curve["size"], curve["mcc"], color=colour, **line)
-        ax.plot(chosen["size"].astype(int), chosen["mcc"], "o", color=colour, mec="white", zorder=3)
+        ax.plot(vote["size"].astype(int), vote["mcc"], "o", color=colour, mec="white", zorder=3)
     ax.set_xlim(0.8, 1.2 * max(curves["size"].max(), 10))
     ax.xaxis.set(major_formatter=StrMethodFormatter("{x:,.0f}"), minor_locator=NullLocator())
     _legend_below(ax, 3)

@@ -21,6 +21,16 @@ from ..data.output import csv_text, json_text, plain
 from .writeup import WriteUp
 from ..report.page import Page, figure_uri, render_page, software_versions
 
+# %% ../../nbs/papers/06_reproduction.ipynb #ab89aaec
+def _images(write_up: WriteUp) -> dict[str, str]:
+    from microarray_ensembles.papers import plots
+
+    return {
+        one.name: figure_uri(getattr(plots, one.plot), *one.tables, size=(4.7, one.height))
+        for section in write_up.sections
+        for one in section.figures
+    }
+
 # %% ../../nbs/papers/06_reproduction.ipynb #f5162710
 @dataclass(eq=False, repr=False)
 class Reproduction:
@@ -61,11 +71,11 @@ class Reproduction:
 
     def to_html(self, path: str | os.PathLike | None = None) -> Page:
         """The page, which is written to `path` if one is given and shows itself in Jupyter."""
-        return self._page(self._images()).saved(path)
+        return self._page(_images(self.write_up)).saved(path)
 
     def save(self, directory: str | os.PathLike) -> list[Path]:
         """Write `report.html`, `results.json`, each table (CSV) and each figure (SVG), or none."""
-        images = self._images()
+        images = _images(self.write_up)
         texts = {f"{name}.csv": csv_text(table) for name, table in self.tables.items()}
         marks = {name: re.escape(text.partition("\n")[0].encode()) for name, text in texts.items()}
         texts = {"results.json": json_text(self.to_dict()) + "\n"} | texts
@@ -75,15 +85,6 @@ class Reproduction:
         return write_report(
             directory, self._page(images), texts, marks | {"results.json": DOCUMENT}
         )
-
-    def _images(self) -> dict[str, str]:
-        from microarray_ensembles.papers import plots
-
-        return {
-            one.name: figure_uri(getattr(plots, one.plot), *one.tables, size=(4.7, one.height))
-            for section in self.write_up.sections
-            for one in section.figures
-        }
 
     def _page(self, images: dict[str, str]) -> Page:
         subtitle = f"The paper's experiments, run again with seed {self.seed}"

@@ -109,7 +109,6 @@ def _cohort_table(datasets: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
         "Experts": kun["experts"],
         "Nonexperts": kun["nonexperts"],
         "Best size": kun["optimistic_size"],
-        "Chosen size": kun["size"],
     }
     texts = {
         name: ["none" if pd.isna(count) else f"{count:,}" for count in column]
@@ -117,7 +116,7 @@ def _cohort_table(datasets: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
     }
     return pd.DataFrame({"Dataset": datasets["dataset"], **texts})
 
-
+# %% ../../nbs/papers/05_writeup.ipynb #648d2e7a
 def _size_figures(curves: pd.DataFrame, scores: pd.DataFrame) -> list[Figure]:
     by_dataset = curves[curves["method"].isin(bosio.TABLE_I)].groupby("dataset", sort=False)
     return [
@@ -133,9 +132,8 @@ def _bosio_findings(comparison: pd.DataFrame) -> list[str]:
     helpful = future.index[future["low"] > 0]
     findings = [
         f"Kun's mean MCC is {_score(kun['optimistic_mcc'])} with sizes picked on the validation "
-        f"sets, as in the paper, and {_score(kun['mcc'])} with sizes chosen from the training "
-        "samples. Only the second is a fair estimate for new samples. On one small dataset it can "
-        "move by tenths with the seed, as the chosen size does.",
+        f"sets, as in the paper, and {_score(kun['mcc'])} with small sizes averaged, which "
+        "needs no validation labels. Only the second is a fair estimate for new samples.",
         f"The best of the other methods is {best}, at {_score(rows.loc[best, 'mcc'])}. Its "
         f"difference from Kun is {_judgement(rows.astype(object).loc[best])}.",
     ]
@@ -157,8 +155,8 @@ def bosio_write_up(tables: Mapping[str, pd.DataFrame]) -> WriteUp:
         Section(
             "Table I: MCC on the validation sets",
             "Each cell gives the paper's figure of merit, the best odd size on the validation set, "
-            "which is optimistic. In brackets is the MCC at the size chosen from the training "
-            "samples alone. Undefined means that all samples got one class. It counts 0 in means.",
+            "which is optimistic. In brackets is the MCC of sizes 3 to 109 averaged, which is "
+            "fair. Undefined means that all samples got one class. It counts 0 in means.",
             _table_one(tables["table"]),
         ),
         Section(
@@ -177,8 +175,8 @@ def bosio_write_up(tables: Mapping[str, pd.DataFrame]) -> WriteUp:
         ),
         Section(
             "Nonexperts and ensemble size",
-            "A nonexpert gives every training sample the same class. The sizes are Kun's: the best "
-            "on the validation set, and the one chosen in training (the dots in the figures).",
+            "A nonexpert gives every training sample the same class. The best size is Kun's, on "
+            "the validation set. Each dot in the figures is the average of the sizes from 3 to it.",
             _cohort_table(tables["datasets"], scores),
             figures=_size_figures(tables["curves"], scores),
         ),
@@ -236,7 +234,7 @@ def _paired_text(paired: pd.DataFrame) -> pd.DataFrame:
         }
     )
 
-
+# %% ../../nbs/papers/05_writeup.ipynb #7ea61a2f
 def _dittman_findings(tables: Mapping[str, pd.DataFrame]) -> list[str]:
     table, wins = tables["table"], tables["wins"].query("ranker == 'all'").iloc[0]
     paired = tables["paired"].set_index(["scored_on", "method", "against"]).astype(object)
