@@ -39,7 +39,7 @@ class DocstringRenderer:
             if title in ("Parameters", "Attributes", "Returns"):
                 text = re.sub(r"(?m)^([\w*][\w*, ]*)( : |$)", r"- `\1`\2", text)
                 text = re.sub(r"(?m)^(- .*)\n    ", r"\1\\\n  ", text).replace("\n    ", "\n  ")
-            parts += [f"**{title}**", text]
+            parts += [f"**{title}**", f"```python\n{text}\n```" if title == "Examples" else text]
         if methods := list(self._methods()):
             parts += ["**Methods**", "\n".join(methods)]
         return "\n\n".join(parts)

@@ -140,6 +140,14 @@ class FSClassifier(Classifier):
             weights[:, genes] += effects / len(self.features_)
         return weights
 
+    def contributions(self, X: NDArray, task: int) -> NDArray | None:
+        """Samples x genes of log likelihood ratios, for one naive Bayes member and two classes."""
+        if self.estimator is not None or len(self.estimators_) > 1 or len(self.classes_) > 2:
+            return None
+        parts, genes = np.zeros(X.shape), self.features_[0]
+        parts[:, genes] = np.diff(self.estimators_[0].log_likelihoods(X[:, genes]), axis=1)[:, 0]
+        return parts
+
     def _bags(self, codes: NDArray, groups: ArrayLike | None, rng: RandomState) -> NDArray:
         return np.ones((1, len(codes)), dtype=np.int64)
 

@@ -67,7 +67,11 @@ class BinnedNaiveBayes(Classifier):
     def _bin(self, values: NDArray) -> NDArray:
         return np.rint(values / self.precision_) * self.precision_
 
-    def _logits(self, X: NDArray) -> NDArray:
+    def log_likelihoods(self, X: NDArray) -> NDArray:
+        """Samples x classes x genes."""
         offsets, half = self._bin(X)[:, None] - self.means_, self.precision_ / 2
         mass = ndtr((offsets + half) / self.deviations_) - ndtr((offsets - half) / self.deviations_)
-        return np.log(self.class_counts_ + 1) + np.log(np.maximum(mass, 1e-75)).sum(axis=2)
+        return np.log(np.maximum(mass, 1e-75))
+
+    def _logits(self, X: NDArray) -> NDArray:
+        return np.log(self.class_counts_ + 1) + self.log_likelihoods(X).sum(axis=2)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_FORMULA_GENES', 'contributions', 'formula']
 
-# %% ../../nbs/models/15e_explanation.ipynb #c9c6de95
+# %% ../../nbs/models/15e_explanation.ipynb #f5936b36
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
@@ -19,42 +19,43 @@ from ..base.errors import InputError
 from ..base.phrases import printable, wrapped
 from .adaptation import Adaptation
 from .hazards import Curve
+from .left_out import gene_scores
 from .linear import Linear
 from .normalise import UNLOGGED
 from .preprocess import Preprocessor
 
 # %% ../../nbs/models/15e_explanation.ipynb #0e58dbc5
-def _genes(model: Any, values: NDArray) -> tuple[Any, NDArray, NDArray]:
-    """The last step, its input, and the position of each input among the preprocessed genes."""
+def _gene_parts(model: Any, values: NDArray, task: int) -> pd.DataFrame:
     *between, last = (step for _, step in model.steps[1:])
     positions = np.arange(values.shape[1])
-    if not hasattr(last, "contributions") or not all(isinstance(s, Adaptation) for s in between):
+    traceable = all(isinstance(step, Adaptation) for step in between)
+    for step in between if traceable else ():
+        values, positions = step.transform(values), positions[step.columns]
+    parts = (
+        last.contributions(values, task) if traceable and hasattr(last, "contributions") else None
+    )
+    if parts is None:
         raise InputError(
             f"The score of {type(last).__name__} in this model is not a sum over genes, so it "
             "cannot be explained exactly. Train select-boosting instead, or leave out --explain."
         )
-    for step in between:
-        values, positions = step.transform(values), positions[step.columns]
-    return last, values, positions
+    used = np.flatnonzero(last.gene_weights()[task].astype(bool) | parts.any(axis=0))
+    return pd.DataFrame(
+        parts[:, used], columns=model.preprocessor.get_feature_names_out()[positions[used]]
+    )
 
 
 def contributions(
     model: Any, values: NDArray, covariates: pd.DataFrame | None, task: int
 ) -> tuple[pd.DataFrame, float]:
     """Preprocessed samples x the genes and covariates that count in one task, and the baseline."""
-    last, inputs, positions = _genes(model, values)
-    parts, baseline = last.contributions(inputs, task)
-    used = np.flatnonzero(last.gene_weights()[task].astype(bool) | parts.any(axis=0))
-    table = pd.DataFrame(
-        parts[:, used], columns=model.preprocessor.get_feature_names_out()[positions[used]]
-    )
-    if not model.covariates:
-        return table, baseline
-    clinic, owners = model.clinic_, model.clinic_.covariates.owners
-    known, rest = clinic.model.contributions(model.deciding(values, covariates)[1], task)
-    weight = clinic.model.coef_[task, len(owners) + task]
-    known = pd.DataFrame(known[:, : len(owners)].T).groupby(owners, sort=False).sum().T
-    return pd.concat([known, weight * table], axis=1), rest + weight * baseline
+    table, (deciding, inputs) = _gene_parts(model, values, task), model.deciding(values, covariates)
+    if model.covariates:
+        owners = model.clinic_.covariates.owners
+        known = pd.DataFrame(deciding.contributions(inputs, task)[:, : len(owners)].T)
+        weight = deciding.coef_[task, len(owners) + task]
+        table = pd.concat([known.groupby(owners, sort=False).sum().T, weight * table], axis=1)
+    return table, float(gene_scores(deciding, inputs[:1])[0, task] - table.iloc[0].sum())
 
 # %% ../../nbs/models/15e_explanation.ipynb #dd5d8ff9
 def _normalising(preprocessor: Preprocessor) -> list[str]:

@@ -291,6 +291,14 @@ class IFFSClassifier(Classifier):
             weights = np.array([self.tree_.open(task) for task in weights])
         return weights * self.gene_spread_
 
+    def contributions(self, X: NDArray, task: int) -> NDArray:
+        """Samples x genes: each one's part in a task's score."""
+        own = self.coef_[1] - self.coef_[0] if len(self.classes_) == 2 else self.coef_[task]
+        if self.tree_ is None:
+            return self.slope_ * X * np.bincount(self.features_, own, X.shape[1])
+        weights = self.tree_.open(np.bincount(self.features_, own, 2 * X.shape[1] - 1))
+        return self.slope_ * (X - self.tree_.mean_) * weights
+
     def _logits(self, X: NDArray) -> NDArray:
         chosen = with_metagenes(X, self.tree_)[:, self.features_]
         return self.slope_ * (chosen @ self.coef_.T + self.intercept_)

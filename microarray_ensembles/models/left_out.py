@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['gene_scores', 'left_out_scores']
 
-# %% ../../nbs/models/15c_left_out.ipynb #635899bd
+# %% ../../nbs/models/15c_left_out.ipynb #71f9c4ab
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 
-from .linear import Linear
+from .classifier import Classifier
 from .resampling import inner_folds
 from .routing import routed
 from ..outcomes.classes import predict_classes, task_scores
@@ -23,8 +23,8 @@ def gene_scores(fitted: Any, X: Any) -> NDArray:
     """Samples x tasks, on an open scale: a risk score, log-odds, or a decision function."""
     if not is_classifier(fitted):
         return np.asarray(fitted.predict(X), dtype=float)[:, None]
-    if isinstance(last := getattr(fitted, "steps", [[fitted]])[-1][-1], Linear):
-        return np.reshape(fitted.decision_function(X), (len(X), len(last.coef_)))
+    if isinstance(fitted[-1] if hasattr(fitted, "steps") else fitted, Classifier):
+        return np.c_[fitted.decision_function(X)]
     made = predict_classes(fitted, X, np.zeros(len(X)), np.ones(len(fitted.classes_)))
     return task_scores(made.scores, made.probabilities)
 

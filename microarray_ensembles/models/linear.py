@@ -29,10 +29,9 @@ class Linear:
         """Tasks x genes: the coefficients of the standardised genes."""
         return self.coef_
 
-    def contributions(self, X: NDArray, task: int) -> tuple[NDArray, float]:
-        """Each gene's part (samples x genes) in one task's score, and the rest of that score."""
-        parts = self._standardised(X, np.arange(X.shape[1])) * self.coef_[task]
-        return self.slope_ * parts, self.slope_ * self.intercept_[task]
+    def contributions(self, X: NDArray, task: int) -> NDArray:
+        """Samples x genes: each one's part in a task's score, of which the rest is constant."""
+        return self.slope_ * self._standardised(X, np.arange(X.shape[1])) * self.coef_[task]
 
     def _standardised(self, X: NDArray, used: NDArray) -> NDArray:
         genes = (X.take(used, axis=1) - self.mean_[used]) / self.scale_[used]

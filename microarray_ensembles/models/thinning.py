@@ -236,6 +236,17 @@ class ThinnedEnsemble(Classifier):
             return weights
         return _shared_among_genes(weights, self.tree_, self.gene_spread_)
 
+    def contributions(self, X: NDArray, task: int) -> NDArray:
+        """Samples x genes: each vote's part in a task's score, shared among the voter's genes."""
+        experts = self.experts_[task]
+        say = np.abs(_voter_weights(experts, self.paths_[task], self._voting_sizes()))
+        voters = np.flatnonzero(say)
+        shares = (voters[:, None] == np.arange(len(say))) * 1.0
+        if self.tree_ is not None and len(voters):
+            shares = np.abs(_shared_among_genes(shares, self.tree_, self.gene_spread_))
+        votes = 2.0 * experts.vote(with_metagenes(X, self.tree_), voters) - 1
+        return self.slope_ * (votes * say[voters] / (say.sum() or 1)) @ shares[:, : X.shape[1]]
+
     def _check_parameters(self) -> None:
         check_choice("rule", self.rule, ("kun", "aid"))
         check_choice("tie_break", self.tie_break, ("tree", "first"))

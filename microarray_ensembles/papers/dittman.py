@@ -139,7 +139,7 @@ def _run_fold(seed: int, task: tuple[Study, Split]) -> tuple[list[dict], list[di
             fold.train, codes, fold.test, groups, seed
         ).items()
     ]
-    boosted, _ = fold.fit(study, make_contenders("select-boosting", seed)[0])
+    boosted = fold.fit(study, make_contenders("select-boosting", seed)[0]).estimator
     logits = class_scores(boosted.decision_function(fold.test).reshape(len(truth), -1))
     grid.append(
         {"method": BOOSTING, **_both_aucs(truth, logits, cast(Classes, study.outcome).positive)}
@@ -152,7 +152,7 @@ def _rate_fold(study: Study, fold: Fold, seed: int) -> list[dict]:
     for contender in make_contenders(six_learners(len(fold.train)), seed):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            _, predictions = fold.fit(study, contender)
+            predictions = fold.fit(study, contender).predictions
         scores = (
             predictions.scores
             if np.isnan(predictions.probabilities).any()

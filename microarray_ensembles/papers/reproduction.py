@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['Reproduction']
 
-# %% ../../nbs/papers/06_reproduction.ipynb #87aba37d
-import base64
+# %% ../../nbs/papers/06_reproduction.ipynb #d2f09526
 import os
 import re
 from dataclasses import dataclass
@@ -19,7 +18,13 @@ from ..base.files import DOCUMENT, FIGURE, write_report
 from ..base.phrases import printable, remarks, wrapped
 from ..data.output import csv_text, json_text, plain
 from .writeup import WriteUp
-from ..report.page import Page, figure_uri, render_page, software_versions
+from microarray_ensembles.report.page import (
+    Page,
+    figure_uri,
+    render_page,
+    software_versions,
+    svg_text,
+)
 
 # %% ../../nbs/papers/06_reproduction.ipynb #ab89aaec
 def _images(write_up: WriteUp) -> dict[str, str]:
@@ -80,7 +85,7 @@ class Reproduction:
         marks = {name: re.escape(text.partition("\n")[0].encode()) for name, text in texts.items()}
         texts = {"results.json": json_text(self.to_dict()) + "\n"} | texts
         for name, uri in images.items():
-            texts[f"{name}.svg"] = base64.b64decode(uri.partition(",")[2]).decode()
+            texts[f"{name}.svg"] = svg_text(uri)
             marks[f"{name}.svg"] = FIGURE
         return write_report(
             directory, self._page(images), texts, marks | {"results.json": DOCUMENT}

@@ -326,7 +326,7 @@ def plot_thinning(
             curve["size"], curve.mcc, color=colour, linestyle=_cycle(LINES, number), linewidth=2
         )
         ax.plot(chosen, np.interp(chosen, curve["size"], curve.mcc), "o", color=colour, ms=8)
-    lines["Median size chosen"] = Line2D([], [], color=GREY, marker="o", linestyle="")
+    lines["Most voters used"] = Line2D([], [], color=GREY, marker="o", linestyle="")
     ax.axhline(0, color=GREY, linestyle=":", linewidth=1)
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.xaxis.set_minor_locator(NullLocator())
