@@ -2,14 +2,18 @@
 
     python benchmarks/simulations.py intervals      # a cheap classifier, many designs
     python benchmarks/simulations.py permutations   # null studies
+    python benchmarks/simulations.py survival       # the same for Harrell's C
     python benchmarks/simulations.py default-model  # the default model against the lasso
+    python benchmarks/simulations.py added-value    # how often expression is said to add
 
-Each prints a Markdown table. Results depend only on the seed.
+Each writes its table to the page on uncertainty. Results depend only on the seed.
 """
 
 import argparse
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -17,27 +21,33 @@ import pandas as pd
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import LeaveOneOut
+from tables import publish
 
+from microarray_ensembles import survival_array
 from microarray_ensembles.evaluation import planning
 from microarray_ensembles.evaluation.cohorts import as_cohorts
 from microarray_ensembles.evaluation.contenders import make_contenders
 from microarray_ensembles.evaluation.findings import join_predictions
-from microarray_ensembles.evaluation.folds import Fold
+from microarray_ensembles.evaluation.folds import fit_headline
+from microarray_ensembles.evaluation.patient_tables import added_value
 from microarray_ensembles.evaluation.permutation import permutation_test
 from microarray_ensembles.evaluation.runner import Runner
 from microarray_ensembles.evaluation.scoring import plan_scoring
 from microarray_ensembles.evaluation.splits import Split, guarded_splits, stratified_splits
 from microarray_ensembles.evaluation.statistics import summarise
-from microarray_ensembles.models.methods import DEFAULT_METHOD, make_model
-from microarray_ensembles.outcomes.class_metrics import measure
+from microarray_ensembles.evaluation.verdict import judge
+from microarray_ensembles.models.methods import DEFAULT_METHOD, make_classifier
 from microarray_ensembles.outcomes.classes import Classes
-from microarray_ensembles.outcomes.outcome import Predictions
+from microarray_ensembles.outcomes.outcome import Outcome, Predictions
+from microarray_ensembles.outcomes.survival import Survival
+from microarray_ensembles.outcomes.survival_metrics import martingale_residuals
+from microarray_ensembles.outcomes.survival_tables import hazard_ratio, patient_groups
 
 GENES = 200
 MARKERS = 10  # for each class but the first
 FRESH = 600  # new patients, on whom the truth is measured
 
-Outcome = tuple[pd.DataFrame, np.ndarray]  # a summary, and each method's true AUC and MCC
+Result = tuple[pd.DataFrame, pd.DataFrame]  # a summary, and each method's true scores
 Row = dict[str, Any]
 
 
@@ -48,6 +58,7 @@ class Design:
     shift: float  # of a marker, in standard deviations
     replicates: int = 1  # arrays per patient, correlated at 0.7
     scheme: str = "folds"
+    followed: float | None = None  # for survival, the longest follow-up in mean lifetimes
 
 
 DESIGNS = [
@@ -75,6 +86,39 @@ DESIGNS = [
 ]
 
 
+SURVIVAL_DESIGNS = [
+    Design("100 patients, 37 events, no signal", (100,), 0, followed=1),
+    Design("100 patients, 40 events", (100,), 0.7, followed=1),
+    Design("60 patients, 50 events, strong", (60,), 1.5, followed=8),
+    Design("250 patients, 60 events", (250,), 0.5, followed=0.4),
+    Design("200 patients, 150 events, weak", (200,), 0.3, followed=4),
+    Design("Grouped, 60 patients in triplicate", (60,), 0.7, 3, followed=3),
+    Design("One repeat, 100 patients, no signal", (100,), 0, 1, "one repeat", 1),
+    Design("One repeat, 100 patients", (100,), 0.7, 1, "one repeat", 1),
+    Design("Validation set, 100 patients, no signal", (100,), 0, 1, "validation", 1),
+    Design("Validation set, 100 patients", (100,), 0.7, 1, "validation", 1),
+]
+
+
+class TopHazards(BaseEstimator):
+    """The sum of the genes that go most with the martingale residuals, weighted by that."""
+
+    def __init__(self, n_genes: int = 10) -> None:
+        self.n_genes = n_genes
+
+    def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
+        self.weights_ = martingale_residuals(y) @ X
+        self.weights_[np.argsort(-np.abs(self.weights_))[self.n_genes :]] = 0
+        self.median_ = np.median(X @ self.weights_)
+        return self
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return X @ self.weights_ - self.median_
+
+    def chance_by(self, X: np.ndarray, time: float) -> np.ndarray:
+        return np.full(len(X), np.nan)
+
+
 class TopGenes(ClassifierMixin, BaseEstimator):
     """Nearest centroid on the genes whose class means differ most. Fits in microseconds."""
 
@@ -96,113 +140,152 @@ class TopGenes(ClassifierMixin, BaseEstimator):
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
 
+def survival_times(log_ratios: np.ndarray, longest: float, rng: np.random.Generator) -> np.ndarray:
+    until, followed = rng.exponential(np.exp(-log_ratios)), rng.uniform(0, longest, len(log_ratios))
+    return survival_array(until < followed, np.fmin(until, followed))
+
+
 def draw(
     design: Design, rng: np.random.Generator, patients: Sequence[int] = ()
 ) -> tuple[np.ndarray, ...]:
-    """Expression values, class numbers and patient numbers."""
-    codes = np.repeat(np.arange(len(design.patients)), patients or design.patients)
-    X = rng.standard_normal((len(codes), GENES), dtype=np.float32)
-    units = np.repeat(np.arange(len(codes)), design.replicates)
+    """Expression values, class numbers or a survival outcome, and patient numbers."""
+    y = np.repeat(np.arange(len(design.patients)), patients or design.patients)
+    X = rng.standard_normal((len(y), GENES), dtype=np.float32)
+    signal = np.arange(GENES) // MARKERS + 1 == y[:, None]
+    if design.followed:  # The markers follow a factor that is the log hazard ratio.
+        factor = rng.standard_normal(len(y))
+        signal = np.outer(factor, np.arange(GENES) < MARKERS)
+        y = survival_times(factor * (design.shift > 0), design.followed, rng)
+    units = np.repeat(np.arange(len(y)), design.replicates)
     if design.replicates > 1:
         noise = rng.standard_normal((len(units), GENES), dtype=np.float32)
-        X, codes = 0.7**0.5 * X[units] + 0.3**0.5 * noise, codes[units]
-    X += design.shift * (np.arange(GENES) // MARKERS + 1 == codes[:, None])
-    return X, codes, units
+        X = 0.7**0.5 * X[units] + 0.3**0.5 * noise
+    return (X + design.shift * signal[units]).astype(np.float32), y[units], units
 
 
-def new_patients(
-    design: Design, rng: np.random.Generator, size: int = FRESH
-) -> tuple[np.ndarray, ...]:
-    patients = [size * n // sum(design.patients) for n in design.patients]
-    return draw(Design("", design.patients, design.shift), rng, patients)[:2]
+def outcome_of(design: Design, y: np.ndarray) -> Outcome:
+    if design.followed:
+        return Survival.of(y, np.zeros(len(y)), min(design.followed / 2, 1))
+    return Classes(np.unique(y), y, 1 if y.max() == 1 else None)
 
 
-def calls_of(model: Any, X: np.ndarray, codes: np.ndarray) -> Predictions:
-    risks = model.predict_proba(X)
-    return Predictions(codes, risks.argmax(axis=1), risks, risks, risks)
-
-
-def true_scores(model: Any, X: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    scores = measure(calls_of(model, X, codes), None)
-    return np.nan_to_num([scores["auc"], scores["mcc"]])
-
-
-def cheap_study(design: Design, seed: int) -> Outcome:
-    """The summary for a sparse and a dense classifier, and their scores on new patients."""
-    rng = np.random.default_rng(seed)
-    X, codes, units = draw(design, rng)
+def splits_of(design: Design, outcome: Outcome, units: np.ndarray, seed: int) -> list[Split]:
     if design.scheme == "validation":
-        n = len(X)
-        X, codes = np.vstack([X, draw(design, rng)[0]]), np.tile(codes, 2)
+        return [Split(*np.split(np.arange(len(units)), 2))]
+    if design.scheme == "leave-one-out":
+        return guarded_splits(LeaveOneOut().split(units), units)[0]
+    repeats = 1 if design.scheme == "one repeat" else 4
+    return stratified_splits(outcome.strata(), units, 5, repeats, seed)
+
+
+def two_methods(design: Design, real: bool, seed: int) -> list[Any]:
+    """The default model and the lasso, or else a sparse and a dense method that take no time."""
+    if real:
+        kind, lasso = ("survival", "cox-lasso") if design.followed else ("classes", "lasso")
+        return [make_classifier(name, seed, kind) for name in (DEFAULT_METHOD, lasso)]
+    return [(TopHazards if design.followed else TopGenes)(size) for size in (MARKERS, GENES)]
+
+
+def simulate(shared: tuple[Design, bool], seed: int) -> Result:
+    """The summary for two methods, and the scores of one of their models on new patients."""
+    (design, real), rng = shared, np.random.default_rng(seed)
+    X, y, units = draw(design, rng)
+    if design.scheme == "validation":
+        X, y = map(np.concatenate, zip((X, y), draw(design, rng)[:2], strict=True))
         units = np.concatenate([units, units + units.max() + 1])
-        splits = [Split(np.arange(n), np.arange(n, 2 * n))]
-    elif design.scheme == "leave-one-out":
-        splits, _ = guarded_splits(LeaveOneOut().split(X), units)
-    else:
-        repeats = 1 if design.scheme == "one repeat" else 4
-        splits = stratified_splits(codes, units, 5, repeats, seed)
+    outcome = outcome_of(design, y)
+    splits = splits_of(design, outcome, units, seed)
     # A validation set is compared with the truth about its own model, which must be precise.
-    fresh = new_patients(design, rng, FRESH * (5 if design.scheme == "validation" else 1))
-    calls, truths = {}, []
-    for n_genes in (MARKERS, GENES):
-        models = [TopGenes(n_genes).fit(X[s.train], codes[s.train]) for s in splits]
-        parts = [calls_of(m, X[s.test], codes[s.test]) for m, s in zip(models, splits, strict=True)]
-        calls[n_genes] = Predictions.join(parts)
-        truths.append(true_scores(models[rng.integers(len(models))], *fresh))
-    outcome = Classes(np.unique(codes), codes, None)
+    size = FRESH * (5 if design.scheme == "validation" else 1)
+    patients = [size * n // sum(design.patients) for n in design.patients]
+    new, new_y, _ = draw(replace(design, replicates=1), rng, patients)
+    fresh, calls, truths, chosen = outcome_of(design, new_y), {}, [], rng.integers(len(splits))
+    for number, model in enumerate(two_methods(design, real, seed)):
+        parts = []
+        for split in splits:
+            training = outcome.take(split.train)
+            model.fit(X[split.train], training.y())
+            parts.append(outcome.take(split.test).predict(model, X[split.test], training))
+            if split is splits[chosen]:
+                truths.append(fresh.measure(fresh.predict(model, new, training)))
+        calls[number] = Predictions.join(parts)
     plan = plan_scoring(splits, outcome, pd.DataFrame({"patient": units}))
-    return summarise(calls, plan, outcome, seed)[0], np.array(truths)
+    summary = summarise(calls, plan, outcome, seed)[0]
+    if design.followed and not design.shift:
+        ratio = hazard_ratio(patient_groups(calls[0], plan, np.zeros(len(y))), plan.refitted)
+        summary["ratio_holds_1"] = ~((ratio.low > 1) | (ratio.high < 1))
+    return summary, pd.DataFrame(truths).fillna(0)
 
 
-def coverage(design: Design, studies: list[Outcome]) -> Row:
+def coverage(design: Design, studies: list[Result]) -> Row:
     """Per cent covered (mean width) for the first method, the second, and their difference."""
-    summaries = [summary for summary, _ in studies]
-    truths = np.array([truth for _, truth in studies])
+    first, second = ("c_index", "time_auc") if design.followed else ("auc", "mcc")
+    title, beside = ("C", "AUC at a time") if design.followed else ("AUC", "MCC")
+    summaries, truths = (
+        pd.concat(tables, keys=range(len(tables))) for tables in zip(*studies, strict=True)
+    )
     if design.scheme != "validation":
-        truths = truths.mean(axis=0, keepdims=True)
-    row = {"Study": design.name, "True AUC": f"{truths[:, 0, 0].mean():.3f}"}
-    for k, metric in enumerate(("auc", "mcc")):
-        targets = [
-            (metric.upper(), 0, metric, truths[:, 0, k]),
-            (f"{metric.upper()}, second", 1, metric, truths[:, 1, k]),
-            (
-                f"{metric.upper()} difference",
-                1,
-                f"{metric}_diff",
-                truths[:, 1, k] - truths[:, 0, k],
-            ),
-        ]
-        for title, method, name, truth in targets:
-            low, high = (
-                np.array([summary.at[method, f"{name}_{side}"] for summary in summaries])
-                for side in ("low", "high")
-            )
-            covered = np.mean((low <= truth) & (truth <= high))
-            row[title] = f"{covered:.1%} ({np.mean(high - low):.2f})"
+        truths = truths.groupby(level=1).transform("mean")
+    truths = truths.join(truths.groupby(level=0).diff(), rsuffix="_diff")
+    cells = {
+        title: (0, first),
+        f"{title}, second": (1, first),
+        f"{title} difference": (1, f"{first}_diff"),
+    }
+    cells |= {beside: (0, second), f"{beside} difference": (1, f"{second}_diff")}
+    cells |= {} if design.followed else {"Sensitivity": (0, "sensitivity")}
+    row = {"Study": design.name, f"True {title}": f"{truths.xs(0, level=1)[first].mean():.3f}"}
+    for heading, (method, name) in cells.items():
+        low, high = (summaries.xs(method, level=1)[f"{name}_{end}"] for end in ("low", "high"))
+        covered = truths.xs(method, level=1)[name].between(low, high).mean()
+        row[heading] = f"{covered:.1%} ({np.mean(high - low):.2f})"
+    if "ratio_holds_1" in summaries:
+        row["Hazard ratio"] = f"{summaries.xs(0, level=1).ratio_holds_1.mean():.1%}"
     return row
 
 
-def intervals(runner: Runner, seeds: range) -> list[Row]:
-    return [coverage(d, runner.map(cheap_study, d, seeds, d.name)) for d in DESIGNS]
+def coverages(designs: list[Design], real: bool, runner: Runner, seeds: range) -> list[Row]:
+    return [coverage(d, runner.map(simulate, (d, real), seeds, d.name)) for d in designs]
 
 
-def real_study(design: Design, seed: int) -> Outcome:
-    """As `cheap_study`, for the default model and the lasso on the folds of `evaluate`."""
-    rng = np.random.default_rng(seed)
-    X, codes, _ = draw(design, rng)
-    study = planning.plan_study(as_cohorts(X, codes), planning.Design(seed=seed))
-    entries = make_contenders([DEFAULT_METHOD, "lasso"], seed)
-    folds = [Fold.prepare(study, split) for split in study.splits]
-    calls = join_predictions([{e.name: f.fit(study, e)[1] for e in entries} for f in folds])
-    plan = plan_scoring(study.splits, study.outcome, study.samples)
-    summary, _ = summarise(calls, plan, study.outcome, seed)
-    train, fresh = study.splits[0].train, new_patients(design, rng)
-    models = [make_model(entry.name, seed).fit(X[train], codes[train]) for entry in entries]
-    return summary, np.array([true_scores(model, *fresh) for model in models])
+REAL_DESIGNS = [DESIGNS[0], DESIGNS[2], DESIGNS[5], DESIGNS[14]]
+# The log-odds or log hazard ratio of a standard deviation of age and of the genes' own factor.
+ADDED_DESIGNS = {
+    "Genes are noise": (1, 0, 0),
+    "Genes only echo age": (1, 0, 1),
+    "Genes echo age, and have a signal of their own": (1, 0.8, 1),
+}
 
 
-def default_model(runner: Runner, seeds: range) -> list[Row]:
-    return [coverage(d, runner.map(real_study, d, seeds, d.name)) for d in DESIGNS[:3:2]]
+def verdict_on_adding(shared: tuple[str, str], seed: int) -> tuple[bool, float]:
+    """For 200 patients with an age, a useless grade, which a tenth of them lack."""
+    (kind, name), rng = shared, np.random.default_rng(seed)
+    (age, factor), (clinical, own, echo) = rng.standard_normal((2, 200)), ADDED_DESIGNS[name]
+    X = rng.standard_normal((200, GENES))
+    X[:, :20] += echo * age[:, None]
+    X[:, 20:40] += factor[:, None]
+    known = pd.DataFrame({"age": 60 + 10 * age, "grade": rng.choice(list("ABC"), 200)})
+    known["grade"] = known.grade.mask(rng.random(200) < 0.1)
+    risk = clinical * age + own * factor
+    y = survival_times(risk, 2, rng) if kind == "survival" else 1.5 * risk > rng.logistic(size=200)
+    cohorts = as_cohorts(X, y, "none", batch="none", covariates=known)
+    study = planning.plan_study(cohorts, planning.Design(seed=seed))
+    contenders, outcome = make_contenders(DEFAULT_METHOD, seed, kind), study.outcome
+    made = join_predictions(
+        [fit_headline((study, contenders), s).predictions for s in study.splits]
+    )
+    plan, genes = plan_scoring(study.splits, outcome, study.samples), made.pop(DEFAULT_METHOD)
+    added = added_value(summarise(made, plan, outcome, seed)[0], outcome.metrics[0].name)
+    row = summarise({"": genes}, plan, outcome, seed)[0].iloc[0]
+    return judge(study, genes, plan, row, None, added)[0].answer == "yes", added["difference"]
+
+
+def added_values(runner: Runner, seeds: range) -> list[Row]:
+    rows = [{"Study": name} for name in ADDED_DESIGNS]
+    for row, kind in product(rows, ("classes", "survival")):
+        yes, gain = np.mean(runner.map(verdict_on_adding, (kind, row["Study"]), seeds), axis=0)
+        row[f"Yes, for {kind} (mean gain)"] = f"{yes:.0%} ({gain:+.3f})"
+    return rows
 
 
 NULL_DESIGNS = [
@@ -210,6 +293,7 @@ NULL_DESIGNS = [
     Design("32 + 8", (32, 8), 0),
     Design("Grouped, 10 + 10 in triplicate", (10, 10), 0, 3),
     Design("Validation set, half of 30 + 30", (30, 30), 0, scheme="validation"),
+    Design("Survival, 60 patients", (60,), 0, followed=2),
 ]
 
 
@@ -217,7 +301,7 @@ def null_p_value(design: Design, seed: int) -> float:
     X, codes, units = draw(design, np.random.default_rng(seed))
     test = np.arange(len(X)) % 2 == 0 if design.scheme == "validation" else None
     study = planning.plan_study(as_cohorts(X, codes, units, test), planning.Design(seed=seed))
-    (entry,) = make_contenders(TopGenes(), seed)
+    (entry,) = make_contenders(two_methods(design, False, seed)[0], seed, study.outcome.kind)
     return permutation_test(study, entry, 19, Runner(1, progress=False), seed=seed).p_value
 
 
@@ -232,17 +316,13 @@ def permutations(runner: Runner, seeds: range) -> list[Row]:
     ]
 
 
-def print_table(rows: list[Row]) -> None:
-    table = pd.DataFrame(rows).astype(str)
-    for cells in (table.columns, ["---"] * table.shape[1], *table.to_numpy()):
-        print("|", " | ".join(cells), "|")
-
-
 def main() -> None:
     simulations = {
-        "intervals": (intervals, 400),
+        "intervals": (partial(coverages, DESIGNS, False), 300),
+        "survival": (partial(coverages, SURVIVAL_DESIGNS, False), 300),
+        "default-model": (partial(coverages, REAL_DESIGNS, True), 150),
+        "added-value": (added_values, 100),
         "permutations": (permutations, 300),
-        "default-model": (default_model, 100),
     }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("simulation", choices=simulations)
@@ -250,9 +330,10 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="of the first study")
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
-    simulate, studies = simulations[options.simulation]
+    run, studies = simulations[options.simulation]
     seeds = range(options.seed, options.seed + (options.studies or studies))
-    print_table(simulate(Runner(options.jobs), seeds))
+    table = pd.DataFrame(run(Runner(options.jobs), seeds))
+    publish(options.simulation, table, complete=options.studies is None and not options.seed)
 
 
 if __name__ == "__main__":

@@ -78,6 +78,7 @@ def candidate_covariates(data: Dataset, labels: pd.Series, times: pd.Series | No
         with suppress(InputError):
             column = read_covariate(data.column(name))
             counts = column.dtype.kind == "f" and (column.sort_values().diff()[1:] == 1).all()
-            if column.notna().mean() >= 0.5 and not (counts or is_patient_column(name)):
+            unlikely = counts or is_patient_column(name) or is_follow_up(name)
+            if column.notna().mean() >= 0.5 and not unlikely:
                 names += [] if objection(column, labels, times) else [name]
     return names

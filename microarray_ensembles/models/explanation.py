@@ -144,9 +144,8 @@ def formula(model: Any) -> str:
     sign = -1 if is_classifier(model) and model.positive_ == model.classes_[0] else 1
     for task in range(n_tasks):
         (constant, _), *terms = _terms(model, task)
-        lines.append(
-            f"score{f' of {model.classes_[task]}' * (n_tasks > 1)} = {sign * constant:.6g}"
-        )
+        subject = f" of {model.classes_[task]}" if n_tasks > 1 else ""
+        lines.append(f"score{subject} = {sign * constant:.6g}")
         lines += [f"    {sign * factor:+.6g} * {text}" for factor, text in terms]
     gaps = "A term whose value is missing is left out." if model.covariates else ""
     return printable("\n".join([*lines, wrapped([f"{_meaning(model)} {gaps}"])]))
