@@ -70,7 +70,29 @@ def test_predict_imports_neither_numba_nor_matplotlib(folder, model):
 def test_demo_prints_the_answer_and_writes_the_report(tmp_path):
     assert "AUC" in run(tmp_path, "demo", *QUICK).stdout
     written = {path.name for path in (tmp_path / "demo-report").iterdir()}
-    assert written == {"report.html", "results.json", "predictions.csv", "signature.csv"}
+    assert written > {"report.html", "results.json", "predictions.csv", "genes.csv", "roc.svg"}
+
+
+def test_survival_with_a_covariate_from_inspect_to_a_page(folder):
+    sheet = pd.read_csv(folder / "sheet.tsv", sep="\t", dtype=str)[["id", "status"]]
+    rng, sick = np.random.default_rng(0), sheet.pop("status") == "tumour"
+    sheet["OS_MONTHS"] = rng.exponential(np.where(sick, 5, 60)).round(1)
+    sheet["OS_STATUS"] = np.where(np.arange(50) % 5, "1:DECEASED", "0:LIVING")
+    sheet["Age"] = rng.integers(40, 80, 50)
+    sheet.to_csv(folder / "clinic.csv", sep=";", decimal=",", index=False)
+    files = ["study.csv", "--labels", "clinic.csv"]
+    found = run_json(folder, "inspect", *files)
+    assert found["covariates"] == ["Age"] and found["next_command"].endswith(found["survival"][0])
+    study = [*files, *shlex.split(found["survival"][0]), "--covariate", "age"]
+    result = run_json(folder, "evaluate", *study, *QUICK)
+    assert result["verdict"] == "yes" and result["added_value"]["metric"] == "c_index"
+    assert "'1:DECEASED'" in result["answer"]
+    assert "score =" in run(folder, "train", *study, "--max-genes", 6, "--out", "os.npz").stdout
+    assert "'Age'" in run(folder, "predict", "os.npz", "new.csv", status=2).stderr
+    new = ["os.npz", "new.csv", "--labels", "clinic.csv", "--at", 12, "--out", "patients.html"]
+    first = run_json(folder, "predict", *new)["predictions"][1]
+    assert first["risk_group"] == "low" and 0 < first["risk_by_12"] < 0.5
+    assert "What made the score" in (folder / "patients.html").read_text(encoding="utf-8")
 
 
 def test_inspect_ends_with_a_command_that_works(folder):

@@ -23,8 +23,9 @@ def cluster():
         yield running
 
 
-def test_a_cluster_gives_the_local_results(cluster):
-    settings = {"folds": 2, "repeats": 2, "permutations": 11, "n_jobs": 1}
+@pytest.mark.parametrize("time", [None, np.exp(-VALUES[:, 0])])
+def test_a_cluster_gives_the_local_results(cluster, time):
+    settings = {"time": time, "folds": 2, "repeats": 2, "permutations": 11, "n_jobs": 1}
     remote = evaluate(VALUES, LABELS, scheduler=cluster.scheduler_address, **settings)
     local = evaluate(VALUES, LABELS, **settings)
     assert remote.to_dict() == local.to_dict()

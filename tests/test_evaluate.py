@@ -1,6 +1,7 @@
 """`evaluate` end to end: no leaks, shared work, awkward labels and real studies."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.model_selection import ShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier
 
-from microarray_ensembles import Dataset, Metagenes, Preprocessor, evaluate, read_expression
+from microarray_ensembles import (
+    Dataset,
+    Metagenes,
+    Preprocessor,
+    evaluate,
+    load_example,
+    read_expression,
+)
+from microarray_ensembles.evaluation.gene_sets import read_gene_sets
 from microarray_ensembles.models.methods import DEFAULT_METHODS, METHODS
 
 QUICK = {"n_jobs": 1, "repeats": 1, "progress": False}
@@ -125,6 +134,47 @@ def test_labels_keep_their_type(names, positive):
     assert json.loads(json.dumps(result.to_dict()))["positive"] == positive
 
 
+def test_codes_are_spoken_with_their_heading():
+    X, y = study()
+    result = evaluate(X, pd.Series(y, name="ER"), methods="lasso", **QUICK)
+    assert "tells ER = 1 from ER = 0" in result.answer and "up in ER = 1" in str(result)
+
+
+def test_a_validation_set_keeps_its_name_and_size():
+    X, y = study(60)
+    first, second = (
+        Dataset(pd.DataFrame(X)[rows], y[rows], name=name)
+        for name, rows in [("oslo.csv", slice(36)), ("rome.csv", slice(36, None))]
+    )
+    page = evaluate(first, test=second, methods="lasso", **QUICK).to_html()
+    assert "36 samples in oslo.csv" in page and "24 samples in rome.csv" in page
+
+
+@pytest.mark.parametrize(
+    "rate, positive", [("sensitivity", 1), ("sensitivity", 0), ("specificity", 1)]
+)
+def test_a_threshold_reaches_its_aim_on_new_samples(rate, positive):
+    X, y = study(1200, 20, shift=0.4)
+    settings = {"methods": ["select-boosting", "lasso"], "test": np.arange(1200) >= 400}
+    result = evaluate(X, y, positive=positive, prevalence=0.1, **{rate: 0.9}, **settings, **QUICK)
+    assert np.allclose(result.summary[rate], 0.9, atol=0.05)
+    row = result.summary.iloc[0]
+    found, alarms = 0.1 * row.sensitivity, 0.9 * (1 - row.specificity)
+    assert result.predictive_values["ppv"] == pytest.approx(found / (found + alarms))
+
+
+def test_gene_sets_find_biology_and_nothing_in_shuffled_labels(real_data):
+    data, sets = load_example("lineage"), real_data / "annotation" / "hallmark.gmt.gz"
+    quick = QUICK | {"methods": "select-boosting", "folds": 2, "gene_sets": sets}
+    shuffled = np.random.default_rng(0).permutation(data.y)
+    assert evaluate(data, shuffled, **quick).gene_sets.fdr.min() > 0.05
+    planted = data.X.copy()
+    inflamed = data.genes.symbol.isin(read_gene_sets(sets)["HALLMARK_INFLAMMATORY_RESPONSE"])
+    planted.loc[shuffled == "T", inflamed] += 0.25
+    best = evaluate(replace(data, X=planted), shuffled, **quick).gene_sets.iloc[0]
+    assert "INFLAMMATORY" in best.gene_set and best.fdr < 0.01 and best.direction == "up"
+
+
 def test_numerals_as_class_names():
     X, y = study()
     assert evaluate(X, (y + 1).astype(str), methods="forest", cv=2, **QUICK).positive == "2"
@@ -151,7 +201,7 @@ def test_tiny_studies_give_a_report(n, genes, folds):
 def test_a_failed_report_keeps_the_earlier_result(tmp_path, monkeypatch):
     evaluate(*study(), methods="lasso", **QUICK).save(tmp_path)
     earlier = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
-    assert set(earlier) == {"report.html", "results.json", "predictions.csv", "signature.csv"}
+    assert set(earlier) > {"report.html", "results.json", "predictions.csv", "signature.csv"}
     later = evaluate(*study(seed=1), methods="lasso", **QUICK)
     write_bytes = type(tmp_path).write_bytes
 

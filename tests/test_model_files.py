@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from microarray_ensembles import load_model, predict, save_model, train
+from microarray_ensembles import Dataset, load_model, predict, save_model, train
 from microarray_ensembles.models.methods import METHODS
 from microarray_ensembles.models.store import FORMAT_VERSION
 
@@ -25,7 +25,21 @@ CASES |= {
     "uneven": (2, {"method": "thinning"}),
     "counts": (2, {"scale": "counts"}),
     "adapted": (2, {}),
+    "averaged": (2, {"method": "thinning"}),
+    "threshold": (2, {"sensitivity": 0.9}),
+    "combined": (2, {"covariates": ["age", "grade"]}),
+    "combined-three-classes": (3, {"covariates": ["age", "grade"]}),
+    "survival": (2, {"time": "time", "event": "event"}),
+    "survival-combined": (2, {"time": "time", "event": "event", "covariates": ["age", "grade"]}),
 }
+CLINIC = pd.DataFrame(
+    {
+        "time": np.arange(30) % 7 + 9.0 * (1 - np.arange(30) % 2),
+        "event": np.arange(30) % 5 > 0,
+        "age": 50 + np.arange(30) % 11 + 3 * (np.arange(30) % 2),
+        "grade": np.resize(["low", "high", "high", None, "low"], 30),
+    }
+)
 
 
 def study(n_classes):
@@ -42,16 +56,16 @@ def study(n_classes):
 )
 def test_released_file_predicts_as_recorded(path, tmp_path):
     model = load_model(path)
-    X = study(len(model.classes_))[0].iloc[22:, ::-1]
+    X = study(len(getattr(model, "classes_", "ab")))[0].iloc[22:, ::-1]
     expected = pd.read_csv(path.with_suffix(".csv"))
-    table = predict(model, X).table
+    table = predict(model, Dataset(X, samples=CLINIC[22:])).table
     expected = expected.drop(columns="reason", errors="ignore")
     pd.testing.assert_frame_equal(
         table.iloc[:, : expected.shape[1]], expected, check_dtype=False, atol=1e-5
     )
     assert model[-1].gene_weights().any()
     save_model(model, tmp_path / "again.npz")
-    assert (load_model(tmp_path / "again.npz").predict_proba(X) == model.predict_proba(X)).all()
+    assert predict(tmp_path / "again.npz", Dataset(X, samples=CLINIC[22:])).table.equals(table)
 
 
 @pytest.mark.parametrize("chosen, positive", [(None, "B"), ("A", "A")])
@@ -82,7 +96,9 @@ def step(document, number):
     return document["model"]["parameters"]["steps"][number][1]
 
 
-@pytest.mark.parametrize("path", sorted(FOLDER.glob("*/[pt]*.npz")), ids=str)
+@pytest.mark.parametrize(
+    "path", [*sorted(FOLDER.glob("*/[pt]*.npz")), FOLDER / "format2" / "survival.npz"], ids=str
+)
 def test_a_missing_field_or_a_nan_is_damage(path, tmp_path):
     arrays = dict(np.load(path))
     document = json.loads(arrays["model"].tobytes())
@@ -143,5 +159,6 @@ if __name__ == "__main__":
             rows = np.flatnonzero((np.arange(24) < 12) | (y[:24] == "normal") | (name != "uneven"))
             if name == "adapted":
                 settings = {"adapt_to": X[10:], "prevalence": 0.5}
-            model = train(X.iloc[rows], y[rows], out=path, **settings).model
-            predict(model, X[22:]).save(path.with_suffix(".csv"))
+            training = Dataset(X.iloc[rows], y[rows], CLINIC.iloc[rows])
+            model = train(training, out=path, **settings).model
+            predict(model, Dataset(X[22:], samples=CLINIC[22:])).save(path.with_suffix(".csv"))

@@ -37,6 +37,18 @@ def make_result(classes, shift, names=("normal", "tumour"), **settings):
     return evaluate(data, methods=methods, folds=2, repeats=2, n_jobs=1, **settings)
 
 
+def survival_result():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(80, 60))).add_prefix("g")
+    times = rng.exponential(np.exp(-2 * X.g0))
+    samples = pd.DataFrame(
+        {"t": times, MARKUP: np.resize([MARKUP, MARKUP, "well"], 80), "<u>": list("ab" * 40)}
+    )
+    settings = {"covariates": ["<u>"], "gene_sets": {MARKUP: list(X)[:9]}, "folds": 2, "repeats": 1}
+    data = Dataset(X, samples=samples)
+    return evaluate(data, time="t", event=f"{MARKUP}={MARKUP}", n_jobs=1, **settings)
+
+
 STUDIES = {
     "two classes": lambda: make_result(2, 2, permutations=19),
     "three classes with awkward names": lambda: make_result(3, 2, NAMES),
@@ -91,6 +103,18 @@ def test_the_page(name, browser, tmp_path):
     page.set_viewport_size({"width": 672, "height": 1000})
     assert page.evaluate("document.documentElement.scrollWidth") <= 672
     assert page.pdf(format="A4").startswith(b"%PDF")
+
+
+def test_the_survival_page(browser, tmp_path):
+    page = browser.new_page()
+    page.goto(survival_result().save(tmp_path)[0].as_uri())
+    text = page.inner_text("body")
+    for heading in ("Kaplan-Meier", "Who was studied", "Decision curve", "Which pathways", MARKUP):
+        assert heading in text
+    assert "MCC" not in text and page.locator("script, u").count() == 0
+    page.set_viewport_size({"width": 360, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert "High risk" in (tmp_path / "survival.svg").read_text(encoding="utf-8")
 
 
 def test_names_stay_text_in_the_spreadsheets(tmp_path):

@@ -151,12 +151,12 @@ def censoring_concerns(data: Dataset) -> Iterator[Concern]:
     if (times := follow_up_of(data, events)) is None:
         return
     spared = times[events == 0].dropna()
-    if (early := spared < times[events == 1].quantile(0.75)).mean() >= 0.1:
+    if (early := spared < times[events == 1].quantile(0.9)).mean() >= 0.1:
         command = command_line(["--time", str(times.name), "--event", data.target or "COLUMN"])
         yield Concern(
             "censoring",
             f"These classes ignore censoring: {early.sum()} of the {len(spared)} samples without "
-            "the event were lost to follow-up while events were still common, and count as "
+            "the event were last seen while events were still happening, and count as "
             f"cured. Evaluate them as survival, with {command}.",
             tuple(spared.index[early]),
             "qualify",

@@ -102,7 +102,7 @@ def survival_calibration(made: Predictions, plan: ScoringPlan, at: float) -> pd.
     risks, truth = pd.Series(made.risks[:, 0]).groupby(plan.samples).mean(), made.truth[first]
     bins, rows = np.clip(truth["event"].sum() // 10, 2, 5), []
     for _, own in risks.reset_index(drop=True).groupby(
-        ((risks.rank() - 1) * bins // len(risks)).array
+        ((risks.rank() - 1) * bins // len(risks)).to_numpy()
     ):
         seen = read_curve(kaplan_meier(truth["time"][own.index], truth["event"][own.index]), at)
         rows.append((f"the event by {at:g}", own.mean(), len(own), *(1 - seen[1:4])))

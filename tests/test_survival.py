@@ -1,0 +1,236 @@
+"""Survival and covariates end to end: leaks, designs, awkward sheets and real cohorts."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator
+from sklearn.model_selection import GridSearchCV, LeaveOneOut
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from microarray_ensembles import (
+    Dataset,
+    InputError,
+    SelectBoostingSurvival,
+    evaluate,
+    inspect,
+    load_model,
+    make_model,
+    predict,
+    read_expression,
+    survival_array,
+    train,
+)
+
+FOLLOWED = {"time": "time", "event": "event"}
+QUICK = {"n_jobs": 1, "repeats": 1, "progress": False, "methods": "select-boosting"}
+
+
+def study(n=120, own=1.0, clinical=0.0, seed=0, genes=60, name="data"):
+    """Ten genes follow a factor of their own, and ten more echo age."""
+    rng = np.random.default_rng(seed)
+    factor, age = rng.normal(size=(2, n))
+    X = pd.DataFrame(rng.normal(size=(n, genes)), [f"{name}{seed}x{k}" for k in range(n)])
+    X.iloc[:, :20] += np.repeat(np.c_[factor, age], 10, axis=1)
+    until, followed = rng.exponential(np.exp(-own * factor - clinical * age)), rng.uniform(0, 3, n)
+    samples = {"time": np.fmin(until, followed), "event": (until < followed) * 1}
+    samples |= {"age": 60 + 10 * age, "grade": rng.choice(["low", "high"], n)}
+    return Dataset(X.add_prefix("g"), samples=pd.DataFrame(samples, X.index), name=name)
+
+
+def changed(data, **columns):
+    return replace(data, samples=data.samples.assign(**columns))
+
+
+def test_a_scored_patient_teaches_nothing():
+    data, held_out = study(), np.arange(120) >= 80
+    other = changed(data, time=data.samples.time.mask(held_out, data.samples.time[::-1].to_numpy()))
+    other = changed(other, event=data.samples.event ^ held_out, age=[*data.samples.age[:-1], 99])
+    other.X = data.X.mul([1] * 119 + [-1], axis=0)
+    settings = (
+        FOLLOWED | QUICK | {"test": held_out, "covariates": ["age", "grade"], "methods": None}
+    )
+    one, two = (evaluate(d, **settings) for d in (data, other))
+    kept, columns = (
+        one.predictions["sample"] != data.X.index[-1],
+        ["risk_score", "risk", "risk_group"],
+    )
+    assert set(one.predictions.method) == {
+        "select-boosting",
+        "clinical",
+        "combined",
+        "cox-lasso",
+        "cox-ridge",
+    }
+    pd.testing.assert_frame_equal(one.predictions[kept][columns], two.predictions[kept][columns])
+    pd.testing.assert_frame_equal(one.signature, two.signature)
+
+
+@pytest.mark.parametrize("own, verdict", [(1, "yes"), (0, "no")])
+def test_the_verdict_and_the_permutation_test(own, verdict):
+    result = evaluate(study(own=own), permutations=19, **FOLLOWED, **QUICK)
+    assert result.verdict == verdict and np.isnan(result.hazard_ratio.p_value[0])
+    assert (result.p_value == 0.05) == (result.permutation.groups.p_value == 0.05) == bool(own)
+    assert "by permutation" in result.answer and list(result.panel.max_genes[:2]) == [1, 2]
+
+
+def test_copies_of_a_patient_give_no_signal():
+    data, rows = study(40, own=0), np.repeat(np.arange(40), 3)
+    X = data.X.to_numpy()[rows] + np.random.default_rng(1).normal(0, 0.4, (120, 60))
+    y = survival_array(data.samples.event.iloc[rows], data.samples.time.iloc[rows])
+    assert evaluate(X, y, groups="none", **QUICK).verdict == "yes"
+    result = evaluate(X, y, groups=rows, **QUICK)
+    assert result.verdict == "no" and result.risk_groups.patients.sum() == 40
+
+
+def test_a_batch_with_its_own_hazard_earns_no_yes():
+    data, late = study(own=0), np.arange(120) % 2
+    data.X += np.outer(late, np.random.default_rng(1).normal(size=60))
+    # Both batches have the same share of events.
+    result = evaluate(
+        changed(data, time=data.samples.time * 8**late, run=late), **FOLLOWED, **QUICK
+    )
+    assert result.summary.c_index_low[0] > 0.5 and result.verdict == "unclear"
+
+
+def test_several_cohorts_and_a_model_for_another(tmp_path):
+    cohorts = [study(70, seed=seed, name="centre" + name) for seed, name in enumerate("abc")]
+    cohorts[1].X = 2 ** (cohorts[1].X + 8)
+    result = evaluate(cohorts, covariates=["age"], **FOLLOWED, **QUICK)
+    assert result.verdict == "yes" and (result.transfer > 0.6).all(axis=None)
+    assert all(f"70 samples in centre{name}" in result.to_html() for name in "abc")
+    train(cohorts[::2], adapt_to=cohorts[1].X, max_genes=8, out=tmp_path / "m.npz", **FOLLOWED)
+    assert predict(tmp_path / "m.npz", cohorts[1], **FOLLOWED).score["c_index_low"] > 0.55
+    cohorts[0].samples["time"] *= 365
+    with pytest.raises(InputError, match="different units"):
+        evaluate(cohorts, **FOLLOWED, **QUICK)
+
+
+class Times(BaseEstimator):
+    """Predicts a time, as some of scikit-survival's models do, and has no curves."""
+
+    _predict_risk_score = False
+
+    def fit(self, X, y):
+        self.coef_ = np.linalg.lstsq(X[:, :10], np.log(y[y.dtype.names[1]]))[0]
+        return self
+
+    def predict(self, X):
+        return X[:, :10] @ self.coef_
+
+
+def test_other_estimators_can_be_passed():
+    methods = {
+        "times": make_pipeline(StandardScaler(), Times()),
+        "search": GridSearchCV(SelectBoostingSurvival(7), {"n_steps": [5, 20]}, cv=2),
+        "whole": make_model("cox-ridge"),
+    }
+    settings = QUICK | {"methods": methods, "groups": np.arange(120) // 2, "covariates": ["age"]}
+    result = evaluate(study(), **FOLLOWED, **settings)
+    scores = result.summary.set_index("method")
+    assert (scores.c_index.drop("clinical") > 0.62).all()
+    assert list(scores.brier.isna()) == [True, False, False, False, False]
+    assert "Kaplan-Meier" in result.to_html()
+
+
+@pytest.mark.parametrize("design", ["all events", "two censored", "tied", "one by one"])
+def test_awkward_follow_up_gives_a_report(design):
+    data, settings = study(40, own=2), {"cv": LeaveOneOut()} if design == "one by one" else {}
+    if design == "tied":
+        data = changed(data, time=(2 * data.samples.time).round())
+    elif design != "one by one":
+        data = changed(data, event=np.arange(40) >= 2 * (design == "two censored"))
+    result = evaluate(data, **FOLLOWED, **QUICK, **settings)
+    assert result.summary.c_index[0] > 0.55 and "Methods" in result.to_html()
+
+
+def test_a_horizon_makes_classes_and_counts_the_lost():
+    data = study()
+    lost = ((data.samples.time < 1) & (data.samples.event == 0)).sum()
+    result = evaluate(data, horizon=1, **FOLLOWED, **QUICK | {"methods": "kun"})
+    assert result.positive == "event by 1" and result.study["samples"] == 120 - lost
+    assert f"Left out {lost} samples censored before" in " ".join(result.notes)
+
+
+def test_an_event_taken_for_a_class_is_named_in_the_verdict():
+    data = study()
+    result = evaluate(data, data.samples.event, **QUICK)
+    assert "--time time --event event" in result.judgement.text
+    assert "--time" not in evaluate(data, data.samples.grade, **QUICK).answer
+
+
+def test_follow_up_among_the_genes_is_no_gene(tmp_path):
+    data = study(own=0)
+    columns = {"t_dx": data.samples.time, "code": data.samples.event + 1}
+    data.X.assign(**columns).rename_axis("sample").to_csv(tmp_path / "all.csv")
+    data = read_expression(tmp_path / "all.csv")
+    with pytest.raises(InputError, match="--event code=VALUE"):
+        inspect(data, time="t_dx", event="code")
+    result = evaluate(data, time="t_dx", event="code=2", **QUICK)
+    assert result.study["genes"] == 60 and result.verdict == "no" and "'2'" in result.answer
+
+
+@pytest.mark.parametrize("classes", [False, True])
+@pytest.mark.parametrize("own, verdict", [(0, "no"), (1, "yes")])
+def test_expression_adds_only_what_age_does_not_say(classes, own, verdict):
+    data = study(200, own, clinical=1)
+    gappy = changed(
+        data, age=data.samples.age.mask(np.arange(200) < 3), grade=["rare", *data.samples.grade[1:]]
+    )
+    result = evaluate(
+        gappy, covariates=["age", "grade"], horizon=0.7 if classes else None, **FOLLOWED, **QUICK
+    )
+    added, scores = result.added_value, result.summary.set_index("method")
+    assert result.verdict == verdict and result.shows_signal and (added["low"] > 0) == bool(own)
+    own_scores = scores[added["metric"]]
+    assert added["difference"] == pytest.approx(own_scores["combined"] - own_scores["clinical"])
+    assert "age: missing" in list(result.patients.characteristic)
+
+
+@pytest.mark.parametrize("name", ["time", "event", "weeks", "code", "os_status"])
+def test_the_outcome_is_no_covariate(name):
+    data = study()
+    samples = data.samples
+    data = changed(
+        data, weeks=(52 * samples.time).round(), code=samples.event.map({0: "a", 1: "b"})
+    )
+    data = changed(data, os_status=np.arange(120) % 2)
+    with pytest.raises(InputError, match=f"'{name}' cannot be a covariate"):
+        evaluate(data, covariates=["age", name], **FOLLOWED, **QUICK)
+
+
+def test_a_combined_model_saves_and_names_what_it_lacks(tmp_path):
+    data, new = study(300, clinical=1), study(600, clinical=1, seed=1)
+    train(data, covariates=["age", "grade"], at=1, out=tmp_path / "m.npz", **FOLLOWED)
+    model = load_model(tmp_path / "m.npz")
+    result = predict(model, new, **FOLLOWED)
+    assert result.score["c_index"] > 0.75 and 0.4 < (result.table.risk_group == "high").mean() < 0.6
+    assert np.allclose(result.table.risk_score, model.predict(new.X, covariates=new.samples))
+    assert (predict(model, new, at=2).table.risk_by_2 >= result.table.risk_by_1).all()
+    odd = predict(model, changed(new, grade=["medium", None, *new.samples.grade[2:]]))
+    assert list(odd.table.risk_group.isna()[:2]) == [True, False] and "'medium'" in odd.warnings[0]
+    for call in (lambda: predict(model, new.X), lambda: model.predict(new.X)):
+        with pytest.raises(InputError, match="covariate 'age'"):
+            call()
+    with pytest.raises(InputError, match="within the follow-up"):
+        predict(model, new, at=60)
+
+
+def test_expression_adds_to_the_clinic_in_the_dutch_cohort(load_cohort):
+    data, known = (
+        load_cohort("breast__nki295", "event"),
+        ["age", "grade", "positive_nodes", "size_cm"],
+    )
+    result = evaluate(data, covariates=known, **FOLLOWED, **QUICK)
+    assert result.summary.c_index[0] > 0.72 and 0.02 < result.added_value["difference"] < 0.07
+
+
+def test_a_tumour_of_no_known_class_gets_no_call(load_study):
+    X, y, _ = load_study("khan_srbct")
+    known = (y != "NB") & (np.arange(len(y)) % 4 > 0)
+    table = predict(train(X[known], y[known]), X[~known]).table.set_index("sample")
+    uncalled = table.predicted.isna().groupby(y == "NB").mean()
+    assert uncalled[True] >= 0.75 and uncalled[False] < 0.1
+    assert table.reason[table.predicted.isna()].str.contains("none of the model's classes").all()
