@@ -5,6 +5,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from microarray_ensembles import Metagenes
+from microarray_ensembles.models import shortlists
 
 
 def noise(rng, p):
@@ -104,3 +105,25 @@ def test_threads_do_not_change_the_tree(make):
     for tree in trees[1:]:
         assert (tree.children_ == trees[0].children_).all()
         assert (tree.weights_ == trees[0].weights_).all()
+
+
+@pytest.mark.parametrize("make", [modules, ties, constant_and_duplicated])
+def test_levels_from_blas_give_the_same_tree(make, monkeypatch):
+    values = make(np.random.default_rng(0), 1500)
+    usual = Metagenes().fit(values)
+    monkeypatch.setattr(shortlists, "_has_avx2", lambda: False)
+    assert (Metagenes().fit(values).children_ == usual.children_).all()
+
+
+@pytest.mark.parametrize("n_values", [3, 31, 400])
+def test_shortlists_hold_the_best_when_rounding_reorders_them(n_values):
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=n_values) + 0.02 * rng.normal(size=(2048, n_values))
+    vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+    rounded = np.zeros((2048, n_values + n_values % 2), dtype=np.int16)
+    shortlists.round_into(rounded, vectors)
+    queries, ends = np.arange(2020, 2048, dtype=np.int32), np.full(2048, 9999, dtype=np.int32)
+    rows, lengths = shortlists.shortlists(vectors, rounded, ends, queries, queries, 24)
+    for query, listed, length in zip(queries, rows, lengths, strict=True):
+        products = vectors[:query].astype(float) @ vectors[query]
+        assert set(products.argsort()[-24:]) <= set(listed[:length])

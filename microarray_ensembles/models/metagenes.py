@@ -29,7 +29,17 @@ def _replay(features: NDArray, children: NDArray, weights: NDArray) -> None:
             left, right = features[sample, children[merge, 0]], features[sample, children[merge, 1]]
             features[sample, first + merge] = weights[merge, 0] * left + weights[merge, 1] * right
 
-# %% ../../nbs/models/06_metagenes.ipynb #f18abc98
+# %% ../../nbs/models/06_metagenes.ipynb #34a6fe3d
+def _hand_down(feature_weights: ArrayLike, children: NDArray, weights: NDArray) -> NDArray:
+    totals = np.asarray(feature_weights, dtype=float).tolist()
+    merges = zip(children[::-1].tolist(), weights[::-1].tolist(), strict=True)
+    for (left, right), (left_weight, right_weight) in merges:
+        weight = totals.pop()
+        totals[left] += weight * left_weight
+        totals[right] += weight * right_weight
+    return np.array(totals)
+
+# %% ../../nbs/models/06_metagenes.ipynb #65188b9f
 MOST_TREE_GENES = 250_000  # the time grows with the square of this
 
 
@@ -41,7 +51,7 @@ def check_tree_size(n_genes: int) -> None:
             "most variable genes, or use a method without a tree, such as select-boosting."
         )
 
-
+# %% ../../nbs/models/06_metagenes.ipynb #f18abc98
 class Metagenes(TransformerMixin, BaseEstimator):
     """Add the p - 1 metagenes of the treelet tree to the p centred genes.
 
@@ -56,6 +66,23 @@ class Metagenes(TransformerMixin, BaseEstimator):
         Row `i` makes node `p + i`. Nodes below p are genes.
     similarity_ : array of shape (p - 1,)
         The correlation of the two children.
+
+    References
+    ----------
+    Lee, Nadler and Wasserman (2008). Treelets: an adaptive multi-scale basis for sparse unordered
+    data.
+
+    Bosio, Bellot, Salembier and Oliveras Vergés (2013). Ensemble learning and hierarchical data
+    representation for microarray classification.
+
+    Examples
+    --------
+    >>> X = [[1, 5, 2], [2, 1, 4], [3, 4, 7], [4, 2, 8]]
+    >>> tree = Metagenes().fit(X)
+    >>> tree.transform(X).shape
+    (4, 5)
+    >>> tree.members("metagene3").round(2).to_dict()
+    {'x2': 0.91, 'x0': 0.42}
     """
 
     def __init__(self, merge: str = "treelet") -> None:
@@ -97,13 +124,7 @@ class Metagenes(TransformerMixin, BaseEstimator):
 
     def open(self, feature_weights: ArrayLike) -> NDArray:
         """The weights on genes that give the same sum as these weights on all 2p - 1 features."""
-        totals = np.asarray(feature_weights, dtype=float).tolist()
-        merges = zip(self.children_[::-1].tolist(), self.weights_[::-1].tolist(), strict=True)
-        for (left, right), (left_weight, right_weight) in merges:
-            weight = totals.pop()
-            totals[left] += weight * left_weight
-            totals[right] += weight * right_weight
-        return np.array(totals)
+        return _hand_down(feature_weights, self.children_, self.weights_)
 
     def members(self, feature: int | str, gene_names: ArrayLike | None = None) -> pd.Series:
         """The genes behind a feature (its number or name) with their weights, largest first."""
