@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['LinearBaseline', 'Lasso', 'ElasticNet', 'LinearSVM', 'ShrunkenCentroids', 'RandomForest']
 
-# %% ../../nbs/models/15_baselines.ipynb #cc2c5d06
+# %% ../../nbs/models/15_baselines.ipynb #7f84970d
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.ensemble import RandomForestClassifier
+from sklearn import config_context
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import check_random_state
 
 from microarray_ensembles.models.classifier import (
@@ -26,7 +27,7 @@ from microarray_ensembles.models.classifier import (
 from .descent import sparse_path
 from .linear import Linear
 from .losses import Logistic, Squares
-from .resampling import inner_folds
+from .resampling import draw_bags, inner_folds
 
 # %% ../../nbs/models/15_baselines.ipynb #d257cd1f
 class LinearBaseline(Linear, Classifier):
@@ -127,23 +128,32 @@ class RandomForest(Classifier):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Grow the trees. Smaller forests in inner folds set the threshold for a rare class."""
+        """Grow the trees. Bags draw whole `groups`."""
         values, codes = self._training_samples(X, y)
-        self.forest_ = self._grow(values, codes, 200)
-        scores = np.full((len(codes), len(self.classes_)), np.nan)
-        if is_uneven(codes):
-            for left_out in inner_folds(codes, groups, 5, check_random_state(self.random_state)):
-                inner = self._grow(values[~left_out], codes[~left_out], 40)
-                scores[left_out] = inner.predict_proba(values[left_out])
-        shares = midpoints(scores, codes)
+        rng, by_gene = check_random_state(self.random_state), np.asfortranarray(values, np.float32)
+        bags = draw_bags(codes, groups, 200, rng)
+        unseen = (bags == 0)[:, :, None]
+        if is_uneven(codes):  # Weights alone change little in a tree whose leaves are pure.
+            sizes = np.bincount(codes)
+            kept = 1.5 * np.quantile(sizes, 0.25, method="lower") / sizes[codes]
+            bags = bags * (rng.random(bags.shape) < kept)
+        weights = bags / np.maximum(bags @ np.eye(codes.max() + 1)[codes], 1)[:, codes]
+        # Checking the same input for every tree would take as long as growing it.
+        with config_context(skip_parameter_validation=True, assume_finite=True):
+            self.trees_ = [
+                DecisionTreeClassifier(max_features="sqrt", random_state=rng)
+                .fit(by_gene, codes, own, check_input=False)
+                .tree_
+                for own in weights
+            ]
+        with np.errstate(invalid="ignore"):
+            shares = midpoints((self._votes(values) * unseen).sum(0) / unseen.sum(0), codes)
         self.shares_ = shares + 0.01 * shares.mean() if shares.any() else 1
         return self
 
-    def _grow(self, values: NDArray, codes: NDArray, trees: int) -> RandomForestClassifier:
-        forest = RandomForestClassifier(
-            trees, class_weight="balanced", random_state=self.random_state
-        )
-        return forest.fit(values, codes)
+    def _votes(self, X: NDArray) -> NDArray:
+        values = X.astype(np.float32, copy=False)
+        return np.array([tree.predict(values) for tree in self.trees_])
 
     def _logits(self, X: NDArray) -> NDArray:
-        return np.log(self.forest_.predict_proba(X) / self.shares_ + 1e-9)
+        return np.log(self._votes(X).mean(axis=0) / self.shares_ + 1e-9)

@@ -93,19 +93,23 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Whether the probabilities treat the classes as equally common."""
         return True
 
+    def logits(self, X: ArrayLike) -> NDArray:
+        """Samples x classes: log-probabilities, up to a constant for each sample."""
+        values = self._new_samples(X)
+        return self._logits(values)
+
     def decision_function(self, X: ArrayLike) -> NDArray:
         """Log-odds of the second class, or with more classes a score for each."""
-        logits = self._logits(self._new_samples(X))
+        logits = self.logits(X)
         return logits[:, 1] - logits[:, 0] if len(self.classes_) == 2 else logits
 
     def predict_proba(self, X: ArrayLike) -> NDArray:
         """The probability of each class in `classes_`."""
-        logits = self._logits(self._new_samples(X))
-        return softmax(logits, axis=1)
+        return softmax(self.logits(X), axis=1)
 
     def predict(self, X: ArrayLike) -> NDArray:
         """The most probable class of each sample."""
-        logits = self._logits(self._new_samples(X))
+        logits = self.logits(X)
         return self.classes_[logits.argmax(axis=1)]
 
     def _logits(self, X: NDArray) -> NDArray:

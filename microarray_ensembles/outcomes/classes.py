@@ -6,7 +6,7 @@
 __all__ = ['MOST_CLASSES', 'check_classes', 'assumed_priors', 'at_prevalence', 'class_shares', 'task_scores', 'predict_classes',
            'called_at', 'Aim', 'Classes']
 
-# %% ../../nbs/outcomes/04_classes.ipynb #f54cd5e4
+# %% ../../nbs/outcomes/04_classes.ipynb #e109ca53
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -14,7 +14,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import logit, softmax
 
 from ..base.errors import InputError
 from ..base.phrases import quoted
@@ -109,16 +109,26 @@ def task_scores(scores: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         scores = logit(np.clip(scores, 1e-9, 1 - 1e-9))
     return scores[:, 1:] if scores.shape[1] == 2 else scores
 
+# %% ../../nbs/outcomes/04_classes.ipynb #f980b110
+def _answers(fitted: Any, X: Any, n_classes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The calls, scores and probabilities."""
+    if hasattr(fitted, "logits"):  # Ours give all three in one pass.
+        probabilities = softmax(logits := fitted.logits(X), axis=1).astype(float)
+        scores = probabilities if n_classes > 2 else (logits - logits[:, ::-1]).astype(float)
+        return logits.argmax(axis=1), scores, probabilities
+    predicted = class_numbers(fitted.predict(X), fitted.classes_)
+    scores, probabilities = np.eye(n_classes)[predicted], np.full((len(X), n_classes), np.nan)
+    if has_probabilities := hasattr(fitted, "predict_proba"):
+        scores = probabilities = np.asarray(fitted.predict_proba(X), dtype=float)
+    if hasattr(fitted, "decision_function") and (n_classes == 2 or not has_probabilities):
+        decision = np.asarray(fitted.decision_function(X), dtype=float)
+        scores = np.outer(decision, [-1, 1]) if decision.ndim == 1 else decision
+    return predicted, scores, probabilities
+
 
 def predict_classes(fitted: Any, X: Any, truth: np.ndarray, counts: np.ndarray) -> Predictions:
     """What a classifier that was trained on classes of these `counts` says about `X`."""
-    predicted = class_numbers(fitted.predict(X), fitted.classes_)
-    scores, probabilities = np.eye(len(counts))[predicted], np.full((len(X), len(counts)), np.nan)
-    if has_probabilities := hasattr(fitted, "predict_proba"):
-        scores = probabilities = np.asarray(fitted.predict_proba(X), dtype=float)
-    if hasattr(fitted, "decision_function") and (len(counts) == 2 or not has_probabilities):
-        decision = np.asarray(fitted.decision_function(X), dtype=float)
-        scores = np.outer(decision, [-1, 1]) if decision.ndim == 1 else decision
+    predicted, scores, probabilities = _answers(fitted, X, len(counts))
     if scores.shape != probabilities.shape or np.isnan(scores).any():
         raise InputError(
             f"{type(fitted).__name__} did not give a score for each sample and class. Check its "

@@ -107,7 +107,7 @@ class Survival:
 
     @property
     def metrics(self) -> tuple[Metric, ...]:
-        return C_INDEX, TIME_AUC._replace(title=f"AUC at {self.at:g}")
+        return C_INDEX, TIME_AUC._replace(title=f"AUC at time {self.at:g}")
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, status=self.status[rows], sides=self.sides[rows])

@@ -114,7 +114,7 @@ C_INDEX = Metric(
     reuse=AUC.reuse,
     grades=(0.65, 0.75, 0.85),
 )
-TIME_AUC = C_INDEX._replace(name="time_auc", title="AUC by then", score=_time_auc)
+TIME_AUC = C_INDEX._replace(name="time_auc", title="Time-dependent AUC", score=_time_auc)
 
 
 def measure_survival(predictions: Predictions) -> dict[str, float]:

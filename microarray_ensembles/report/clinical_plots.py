@@ -39,7 +39,8 @@ def plot_survival(curves: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.spines["bottom"].set_bounds(0, end)
     ax.spines["left"].set_position(("data", 0))
     ax.set(xlim=(-end / 7, end * 1.02), xlabel="Time, and the patients still at risk")
-    ax.legend(lines.values(), lines, frameon=False, fontsize="small", loc="best")
+    inside = {"loc": "best", "bbox_to_anchor": (0.13, 0, 0.87, 1)}
+    ax.legend(lines.values(), lines, frameon=False, fontsize="small", **inside)
     return ax
 
 

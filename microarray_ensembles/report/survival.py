@@ -82,7 +82,6 @@ def _group_table(findings: Findings) -> pd.DataFrame:
     def cells(group: pd.Series) -> dict[str, Any]:
         free = f"{group.survival:.0%} ({group.low:.0%} to {group.high:.0%})"
         return {
-            "Risk": group.group,
             "Patients": group.patients,
             "Events": group.events,
             "Median time": "not reached"
@@ -91,7 +90,8 @@ def _group_table(findings: Findings) -> pd.DataFrame:
             f"No event by {findings.study['at']:g}": "n/a" if np.isnan(group.survival) else free,
         }
 
-    return pd.DataFrame([cells(group) for _, group in findings.risk_groups.iterrows()])
+    columns = {f"{g.group.capitalize()} risk": cells(g) for _, g in findings.risk_groups.iterrows()}
+    return pd.DataFrame(columns).reset_index(names="")
 
 
 def sections(findings: Findings) -> dict[str, Any]:
