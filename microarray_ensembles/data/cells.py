@@ -53,7 +53,7 @@ def spaced(items: Sequence[Any], limit: int) -> list[Any]:
     """At most `limit` of `items`, evenly spread from the first to the last."""
     return [items[i] for i in np.linspace(0, len(items) - 1, min(limit, len(items))).astype(int)]
 
-
+# %% ../../nbs/data/03_cells.ipynb #558affd2
 def records(lines: Iterable[Line], separator: str) -> Iterator[Line]:
     """`lines`, joined where a quoted cell runs over a line break."""
     opened = re.compile(rf'(?:^|{re.escape(separator)}) *"(?:[^"]|"")*+$')
@@ -141,7 +141,7 @@ def cell_text(value: Any) -> str:
         return ""
     return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime.date) else str(value)
 
-
+# %% ../../nbs/data/03_cells.ipynb #e5367070
 def distinct_names(names: Iterable[str]) -> list[str]:
     """Column names made unique by a number, as in `description`, `description 2`."""
     seen: Counter[str] = Counter()

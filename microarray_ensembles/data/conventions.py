@@ -135,6 +135,8 @@ CONVENTIONS = [
         r"|patient|subject|array|tumou?r|normal|control|ctrl|case|treated)([ _.-].*|\d.*)",
     ),
 ]
+
+# %% ../../nbs/data/05_conventions.ipynb #40cd2b37
 COMMON_GENES = set("ACTB B2M BRCA1 CD4 EGFR ERBB2 ESR1 GAPDH IL6 KRAS MKI67 MYC PTEN TP53".split())
 
 # %% ../../nbs/data/05_conventions.ipynb #f2bde01a

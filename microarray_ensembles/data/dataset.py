@@ -66,7 +66,7 @@ def _checked_matrix(X: pd.DataFrame) -> pd.DataFrame:
         )
     return _as_numbers(X)
 
-# %% ../../nbs/data/00_dataset.ipynb #960d2374
+# %% ../../nbs/data/00_dataset.ipynb #080b95ce
 class DataWarning(UserWarning):
     """The data were read, but part of them needs a look. The text is also in `Dataset.notes`."""
 
@@ -74,7 +74,7 @@ class DataWarning(UserWarning):
 SAMPLE_ID = "sample id"
 _ID_ALIASES = {SAMPLE_ID, "sample", "id", "sample name", "name"}
 
-
+# %% ../../nbs/data/00_dataset.ipynb #960d2374
 @dataclass(eq=False, repr=False)
 class Dataset:
     """Expression values with their labels and annotations.
@@ -94,6 +94,17 @@ class Dataset:
         What to call `y`.
     notes : list of str
         What was assumed or left out on the way here.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from microarray_ensembles import Dataset
+    >>> X = pd.DataFrame({"TP53": [7.1, 8.4, 6.9], "MYC": [9.0, 5.2, 8.8]}, ["a", "b", "c"])
+    >>> data = Dataset(X, pd.Series({"c": "ill", "b": "well", "a": "ill"}), name="liver")
+    >>> data
+    liver: 3 samples x 2 genes; classes: ill (2), well (1)
+    >>> data.subset(data.y == "ill").X.index.tolist()
+    ['a', 'c']
     """
 
     X: pd.DataFrame
@@ -218,7 +229,7 @@ class Dataset:
             )
         return groups
 
-
+# %% ../../nbs/data/00_dataset.ipynb #668d7f80
 def describe_classes(sizes: Mapping[Any, int], unlabelled: int = 0, limit: int = 20) -> str:
     """Classes and their sizes in words."""
     parts = [f"{name} ({size})" for name, size in sizes.items()][:limit]

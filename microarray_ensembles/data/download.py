@@ -56,7 +56,7 @@ def geo_folder(accession: str) -> str:
     branch, leaf = _FOLDERS[accession[:3]]
     return f"{server.rstrip('/')}/{branch}/{accession[:3]}{accession[3:-3]}nnn/{accession}/{leaf}/"
 
-# %% ../../nbs/data/09_download.ipynb #fc24517d
+# %% ../../nbs/data/09_download.ipynb #7114dd57
 _Result = TypeVar("_Result")
 
 
@@ -86,7 +86,7 @@ def _with_retries(attempt: Callable[[], _Result], accession: str) -> _Result:
                 f"Check the network and try again, or fetch it from {folder} and give its path."
             ) from None
 
-
+# %% ../../nbs/data/09_download.ipynb #fc24517d
 def _blocks(url: str) -> Iterator[bytes]:
     """What the server sends for `url`, with a progress bar, up to the size limit."""
     console, size = Console(stderr=True), 0
@@ -127,7 +127,7 @@ def _download(accession: str, path: Path, encoding: str | None) -> Dataset:
             raise ConnectionError("the server sent a web page or other text in place of the file")
         return _read(draft, path.name, encoding)
 
-
+# %% ../../nbs/data/09_download.ipynb #5ce78e87
 def _parts(names: Iterable[str], platform: str | None) -> list[str]:
     """The files to read, in order. Only a series on several platforms has them in its names."""
     platforms = {name: "".join(re.findall(r"GPL\d+", name)) for name in names}

@@ -57,7 +57,7 @@ def are_whole(cells: Iterable[str]) -> bool:
     text = "".join(cells)
     return "." not in text and "," not in text
 
-# %% ../../nbs/data/04_grid.ipynb #c6fdbe70
+# %% ../../nbs/data/04_grid.ipynb #966e587d
 _LEAD = r"[-+]?[1-9]\d{0,2}"
 _EITHER_WAY = re.compile(rf"(?m)^{_LEAD}[.,]\d{{3}}$")
 _OTHER_MARK = {".": ",", ",": "."}
@@ -78,7 +78,7 @@ _NAME_THE_MARK = (
     "marks, or name a plain table's decimal mark with --decimal."
 )
 
-
+# %% ../../nbs/data/04_grid.ipynb #c3956b90
 def _joint(separator: str) -> str:
     """What stands between the values of a batch. Leaving tabs in place saves a pass."""
     return "\t" if separator == "\t" else "\n"
@@ -109,7 +109,7 @@ def _without_spaces(text: str) -> str:
         text = re.sub(r"(?m)^[ \t]+|[ \t]+$|(?<=\d)[ '](?=\d{3}(?!\d))", "", text)
     return text
 
-
+# %% ../../nbs/data/04_grid.ipynb #c6fdbe70
 def _are_counts(text: str, width: int) -> bool:
     """Whether marked and small whole numbers mingle, as they would not if one line held ages."""
     cells = text.split("\n")[: width * max(3, 100_000 // width)]
@@ -157,7 +157,7 @@ def _doubtful_number(values: np.ndarray, text: str, joint: str) -> str | None:
     )
     return number[0] if number else None
 
-
+# %% ../../nbs/data/04_grid.ipynb #ca47e5bb
 @dataclass
 class _Numbers:
     """Parses batches of cells, and remembers the decimal mark that the file has shown."""
@@ -323,7 +323,7 @@ def read_grid(
     cells = np.array(text, dtype=object).reshape(len(text), len(text_columns))
     return np.frombuffer(values).reshape(len(text), len(numeric)), cells
 
-
+# %% ../../nbs/data/04_grid.ipynb #5508c08b
 def build_dataset(
     values: np.ndarray,
     sample_ids: Iterable[str] | None,

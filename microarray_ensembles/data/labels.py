@@ -140,7 +140,7 @@ class _Page:
         width = max(map(len, [header, *rows]))
         return padded(header, width), [padded(row, width) for row in rows]
 
-
+# %% ../../nbs/data/11_labels.ipynb #14b89576
 def _id_column(ids: Sequence[str], header: list[str], rows: list[list[str]]) -> tuple[int, _Found]:
     """Which column holds the ids, and the rows at which each sample stands in it."""
     columns = list(zip(*rows, strict=True))

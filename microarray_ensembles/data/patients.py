@@ -119,7 +119,7 @@ def _within_names(
     elif paired:
         yield Evidence(source, group_numbers(numbers.where(np.isin(table, paired))), False)
 
-
+# %% ../../nbs/data/18b_patients.ipynb #0e0406ab
 def written_evidence(
     samples: pd.DataFrame, labels: pd.Series, table: np.ndarray
 ) -> Iterator[Evidence]:
@@ -145,7 +145,7 @@ def written_evidence(
     ]:
         yield from _within_names(f"'{name}'", samples[name].reset_index(drop=True), labels, table)
 
-
+# %% ../../nbs/data/18b_patients.ipynb #10d91ecf
 def measured_evidence(values: np.ndarray, held_out: np.ndarray) -> Evidence:
     """Arrays that are alike. A validation set has no say in which training arrays are."""
     training, new = np.flatnonzero(~held_out), np.flatnonzero(held_out)

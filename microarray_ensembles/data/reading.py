@@ -86,7 +86,7 @@ def _read_text(
     rows = all_lines(lines)
     return read_table(*((rows, separator) if separator else delimited(rows)), hints)
 
-
+# %% ../../nbs/data/13_reading.ipynb #f631947b
 def _read_file(
     path: Path, hints: Hints, platform: str | None, sheet: str | None, encoding: str | None
 ) -> Dataset:
@@ -265,6 +265,19 @@ def read_expression(
     Dataset
         Values as in the file. `y` is NaN for unlabelled samples, and None without a target.
         `notes` says what was assumed.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> import pandas as pd
+    >>> from microarray_ensembles import read_expression
+    >>> values = pd.DataFrame([[7.1, 8.4, 6.9], [9, 5.2, 8]], ["TP53", "MYC"], ["S1", "S2", "S3"])
+    >>> with TemporaryDirectory() as folder:
+    ...     path = Path(folder, "study.csv")
+    ...     values.rename_axis("gene").to_csv(path)
+    ...     read_expression(path, labels={"S3": "ill", "S2": "well", "S1": "ill"})
+    study.csv: 3 samples x 2 genes; class: ill (2), well (1)
     """
     for option, value, choices in [
         ("genes_in (--genes-in)", genes_in, ("rows", "columns")),

@@ -85,7 +85,7 @@ def _open(path: Path) -> Any:
     check_bytes(path.stat().st_size)
     return path.open("rb")
 
-
+# %% ../../nbs/data/02_text.ipynb #eaecd235
 def _trusted_size(path: Path) -> int:
     """How much may be held before the whole file is measured. Few real files unpack to more."""
     return min(20 * path.stat().st_size + _START, 400_000_000)
@@ -151,7 +151,7 @@ def _text_stream(path: Path, encoding: str | None) -> io.TextIOWrapper:
     except (LookupError, TypeError):
         raise InputError(f"There is no encoding '{encoding}'. {_NAME_ENCODING}") from None
 
-
+# %% ../../nbs/data/02_text.ipynb #5c63266d
 def _measure(path: Path) -> None:
     """Refuse a text beyond the limits, without holding it."""
     cells = 0

@@ -96,6 +96,17 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         The position in the training data of each output column.
     normaliser_ : Normaliser
     guard_ : Guard
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from microarray_ensembles import Preprocessor, load_example
+    >>> X = load_example().X
+    >>> fitted = Preprocessor().fit(X[:60])
+    >>> fitted.scale_
+    'log'
+    >>> np.array_equal(fitted.transform(X[60:]), fitted.transform(X.iloc[60:, ::-1]))
+    True
     """
 
     def __init__(

@@ -111,7 +111,7 @@ def _encode_estimator(estimator: Any, arrays: dict[str, NDArray]) -> dict[str, A
         "learned": {key: _encode(value, arrays) for key, value in learned.items()},
     }
 
-# %% ../../nbs/models/19_store.ipynb #31357a5e
+# %% ../../nbs/models/19_store.ipynb #febf4da3
 def _from_format_1(name: str, learned: dict[str, Any]) -> None:
     if name == "Preprocessor":
         own = (learned.pop(f"{field}_") for field in ("floor", "reference", "anchors"))
@@ -122,7 +122,7 @@ def _from_format_1(name: str, learned: dict[str, Any]) -> None:
     if name == "ThinnedEnsemble":
         learned["offsets_"] = np.zeros(1)
 
-
+# %% ../../nbs/models/19_store.ipynb #31357a5e
 def _check_numbers(fields: dict[str, Any]) -> None:
     for name, value in fields.items():
         if isinstance(value, dict):
@@ -152,7 +152,7 @@ def _build(name: str, parameters: dict[str, Any], learned: dict[str, Any], versi
         estimator.check_tree()
     return estimator
 
-
+# %% ../../nbs/models/19_store.ipynb #5dc3c4c3
 def _decode(value: Any, arrays: Any, version: int) -> Any:
     def each(fields: dict[str, Any]) -> dict[str, Any]:
         return {key: _decode(item, arrays, version) for key, item in fields.items()}

@@ -89,7 +89,7 @@ def _attributes(lines: Iterator[Line]) -> _Attributes:
             )
     raise InputError("The file ends before its @data line. It is cut off: fetch it again.")
 
-
+# %% ../../../nbs/data/formats/02_arff.ipynb #5a4c9726
 def _sparse_cells(line: Line, defaults: list[str]) -> list[str]:
     body = re.match(r"\s*\{(.*)\}", line[1])
     words = _words(body[1]) if body else []

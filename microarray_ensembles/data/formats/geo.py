@@ -64,7 +64,7 @@ def _sample_table(samples: Sequence[_Fields]) -> pd.DataFrame:
     cells = [[columns[key][1][row] for key in order] for row in range(len(samples))]
     return annotation_table(cells, names).dropna(axis=1, how="all")
 
-
+# %% ../../../nbs/data/formats/03_geo.ipynb #efcf208a
 def _until_end(lines: Iterator[Line], start: int) -> Iterator[Line]:
     """A table's lines, up to its end marker. Each is held back until the next has arrived."""
     held: Line | None = None
@@ -133,7 +133,7 @@ def read_series_matrix(lines: Iterator[Line]) -> Dataset:
             raise InputError(f"A second table starts at line {number}. Keep one series in a file.")
     return _warn_if_short(build_dataset(values.T, header[1:], cells[:, 0], samples), declared)
 
-
+# %% ../../../nbs/data/formats/03_geo.ipynb #c9448d03
 def join_parts(parts: Sequence[Dataset]) -> Dataset:
     """One `Dataset` from the files into which GEO splits the matrix of a large series."""
     if len(parts) == 1:
@@ -276,7 +276,7 @@ def _side_by_side(arrays: list[pd.Series]) -> pd.DataFrame:
     keyed = [a.set_axis([a.index, a.groupby(level=0).cumcount().to_numpy()]) for a in arrays]
     return pd.concat(keyed, axis=1, sort=False).droplevel(1)
 
-
+# %% ../../../nbs/data/formats/03_geo.ipynb #0a0017a5
 def _family(
     entities: list[_Entity], platforms: dict[str, pd.DataFrame], wanted: str | None
 ) -> Dataset:

@@ -179,7 +179,7 @@ def _container(study: _Object, quantity: str | None) -> Dataset:
     data.notes += notes
     return data
 
-
+# %% ../../../nbs/data/formats/09_r.ipynb #cc7f64af
 def _studies(name: str, found: _Object) -> dict[str, _Object]:
     """Everything in `found` that could be a study. GEOquery, for one, wraps its own in a list."""
     if _shape(found) or _assays(found):

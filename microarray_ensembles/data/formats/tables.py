@@ -57,7 +57,7 @@ def _data_rows(lines: Sequence[Line], separator: str) -> list[list[str]]:
     width = max(lengths, key=lambda length: (lengths[length], length))
     return [row for row in rows if len(row) == width]
 
-# %% ../../../nbs/data/formats/00_tables.ipynb #c1714261
+# %% ../../../nbs/data/formats/00_tables.ipynb #eae0be6e
 @dataclass
 class _Top:
     """The lines above a table's values."""
@@ -107,7 +107,7 @@ def _opening_rows(
             break
     return rows
 
-
+# %% ../../../nbs/data/formats/00_tables.ipynb #788c9cd2
 def _find_header(
     lines: Sequence[Line], separator: str, data: list[list[str]], probe: list[int]
 ) -> tuple[int, list[str]]:
@@ -148,7 +148,7 @@ def _find_header(
         )
     return best, headers[best]
 
-
+# %% ../../../nbs/data/formats/00_tables.ipynb #c1714261
 def _find_top(
     lines: Sequence[Line], separator: str, data: list[list[str]], probe: list[int]
 ) -> _Top:
