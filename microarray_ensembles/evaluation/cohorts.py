@@ -100,7 +100,7 @@ def _mask(data: Dataset, test: Any) -> np.ndarray:
         raise InputError("The test set must hold some of the labelled samples, but not all.")
     return mask
 
-
+# %% ../../nbs/evaluation/00_cohorts.ipynb #1e1a4672
 def _is_table(given: Any) -> bool:
     pair = (
         isinstance(given, tuple | list)
@@ -125,7 +125,7 @@ def _outlined(given: list[Any], endpoint: Question) -> Iterator[Outlined]:
         with about(data.name) if len(given) > 1 else nullcontext():
             yield outline(data, Question(time, event, endpoint.horizon, covariates))
 
-
+# %% ../../nbs/evaluation/00_cohorts.ipynb #7cac133b
 def _by_cohort(whole: Cohort, cohort: Any) -> list[Cohort]:
     names = pd.Series(_role(whole.data, cohort, "cohort"), dtype=object).map(
         str, na_action="ignore"

@@ -19,7 +19,7 @@ from ..models.methods import BY_OUTCOME, DEFAULT_METHODS, Method, make_classifie
 from ..models.preprocess import Preprocessor
 from ..outcomes.outcome import Outcome
 
-# %% ../../nbs/evaluation/08_contenders.ipynb #0619e9b2
+# %% ../../nbs/evaluation/08_contenders.ipynb #c9205864
 @dataclass(frozen=True)
 class Contender:
     """An unfitted classifier in a comparison. `method` is None unless it was chosen by name."""
@@ -45,7 +45,7 @@ class Contender:
         )
         return outcome.labels() if by_name else outcome.y()
 
-
+# %% ../../nbs/evaluation/08_contenders.ipynb #0619e9b2
 def _checked(name: str, given: Any, outcome: str) -> Any:
     fits = not isinstance(given, type) and hasattr(given, "fit") and hasattr(given, "get_params")
     classifies = fits and hasattr(given, "__sklearn_tags__") and is_classifier(given)
@@ -74,7 +74,7 @@ def _contender(name: str, given: Any, seed: int, outcome: str) -> Contender:
             value.set_params(strict=False)
     return Contender(name, classifier)
 
-
+# %% ../../nbs/evaluation/08_contenders.ipynb #29e4b6ac
 def make_contenders(methods: Any, seed: int, outcome: str = "classes") -> list[Contender]:
     """Those for a name, a list of names or a dict of estimators. None gives the usual ones."""
     if methods is None:

@@ -105,7 +105,7 @@ def preprocessor_for(cohort: Cohort, design: Design, first: Cohort | None = None
         named += ids[found].tolist()
     return Preprocessor(scale, named, strict=False)
 
-
+# %% ../../nbs/evaluation/03c_joining.ipynb #116fd85d
 def on_one_scale(cohort: Cohort, spared: Any = False) -> Cohort:
     """The cohort without the few arrays that are logged unlike the rest, unless `spared`."""
     odd = misscaled(cohort.data.X.to_numpy()) & ~np.asarray(spared)

@@ -91,7 +91,7 @@ def _guarded(study: Study, scheme: str, pairs: list[tuple[np.ndarray, np.ndarray
 
 # %% ../../nbs/evaluation/03d_planning.ipynb #b5703a35
 def _cohort_splits(study: Study, names: list[str]) -> Study:
-    """Each cohort is left out in turn. One that is left with a single class can only train."""
+    """Each cohort is left out in turn. One with no two outcomes to compare can only train."""
     pairs = [
         (np.flatnonzero(study.cohorts != k), np.flatnonzero(study.cohorts == k))
         for k in range(len(names))

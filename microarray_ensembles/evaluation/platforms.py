@@ -63,7 +63,7 @@ def measure_cohort(data: Dataset, names: pd.Series, preprocessor: Preprocessor) 
     values -= genes["mean"].to_numpy()
     return Measured(np.divide(values, genes.spread.to_numpy(), out=values), genes)
 
-# %% ../../nbs/evaluation/03b_platforms.ipynb #b8e1e7b3
+# %% ../../nbs/evaluation/03b_platforms.ipynb #10c57070
 class Transfer(NamedTuple):
     """How one split's genes, the study's columns `kept_`, are carried over to the new cohort."""
 
@@ -72,7 +72,7 @@ class Transfer(NamedTuple):
     shift: np.ndarray
     shares: np.ndarray
 
-
+# %% ../../nbs/evaluation/03b_platforms.ipynb #b8e1e7b3
 @dataclass(frozen=True)
 class Platforms:
     """The cohorts' `names` and `scales`, and by cohort and gene the `spreads` (NaN if absent)."""

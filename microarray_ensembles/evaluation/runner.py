@@ -128,10 +128,10 @@ def _progress_bar(label: str, total: int, show: bool | None) -> Iterator[Callabl
     with Progress(console=console, transient=transient, redirect_stdout=False) as bar:
         yield partial(bar.advance, bar.add_task(escape(label), total=total))
 
-# %% ../../nbs/evaluation/07_runner.ipynb #77b16ad5
+# %% ../../nbs/evaluation/07_runner.ipynb #b9697ab0
 PATIENCE_SECONDS = 4  # a small job is over before workers could start
 
-
+# %% ../../nbs/evaluation/07_runner.ipynb #77b16ad5
 class Runner:
     """Runs `function(shared, task)` for many tasks, with the same results wherever they run.
 

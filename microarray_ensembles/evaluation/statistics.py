@@ -63,7 +63,7 @@ def summarise(
         summary.append(row | measured.mean().to_dict() | differences)
     return pd.DataFrame(summary), pd.concat(scores, ignore_index=True)
 
-# %% ../../nbs/evaluation/06_statistics.ipynb #b06a3eb2
+# %% ../../nbs/evaluation/06_statistics.ipynb #d61089cd
 def score_once(
     predictions: Predictions, outcome: Outcome, groups: Iterable[Any] | None = None, seed: int = 0
 ) -> dict[str, Any]:
@@ -81,7 +81,7 @@ def score_once(
     summary, _ = summarise({"": predictions}, plan, outcome, seed)
     return result | summary.filter(regex="^(?!method|.*_diff)").iloc[0].to_dict()
 
-
+# %% ../../nbs/evaluation/06_statistics.ipynb #b06a3eb2
 def score_predictions(
     labels: ArrayLike,
     predicted: ArrayLike,
