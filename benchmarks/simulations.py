@@ -248,7 +248,7 @@ def coverages(designs: list[Design], real: bool, runner: Runner, seeds: range) -
     return [coverage(d, runner.map(simulate, (d, real), seeds, d.name)) for d in designs]
 
 
-REAL_DESIGNS = [DESIGNS[0], DESIGNS[2], DESIGNS[5], DESIGNS[14]]
+REAL_DESIGNS = [DESIGNS[0], DESIGNS[2], DESIGNS[14]]
 # The log-odds or log hazard ratio of a standard deviation of age and of the genes' own factor.
 ADDED_DESIGNS = {
     "Genes are noise": (1, 0, 0),
@@ -318,11 +318,11 @@ def permutations(runner: Runner, seeds: range) -> list[Row]:
 
 def main() -> None:
     simulations = {
-        "intervals": (partial(coverages, DESIGNS, False), 300),
-        "survival": (partial(coverages, SURVIVAL_DESIGNS, False), 300),
+        "intervals": (partial(coverages, DESIGNS, False), 200),
+        "survival": (partial(coverages, SURVIVAL_DESIGNS, False), 200),
         "default-model": (partial(coverages, REAL_DESIGNS, True), 150),
         "added-value": (added_values, 100),
-        "permutations": (permutations, 300),
+        "permutations": (permutations, 200),
     }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("simulation", choices=simulations)

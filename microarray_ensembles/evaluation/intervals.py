@@ -38,7 +38,7 @@ def _effective_size(ranks: np.ndarray, patients: np.ndarray) -> float:
 
 
 def _reuse(metric: Metric, truth: float, pooled: bool) -> float:
-    return metric.reuse[pooled] * max(0, 1 - ((truth - metric.chance) / (1 - metric.chance)) ** 2)
+    return metric.reuse[pooled] * max(0, 1 - ((truth - metric.chance) / (1 - metric.chance)) ** 8)
 
 # %% ../../nbs/evaluation/05_intervals.ipynb #512dd0cb
 def resamples(plan: ScoringPlan, seed: int) -> np.ndarray:
@@ -68,6 +68,7 @@ class Estimate(NamedTuple):
     low: float
     high: float
     draws: np.ndarray
+    margin: float  # at the value itself
     size: float
 
 
@@ -91,7 +92,7 @@ def estimate(
     """The mean of the blocks' `values`. `weights` are the `resamples`."""
     values, sizes = np.nan_to_num(values, nan=metric.undefined), _effective_sizes(predictions, plan)
     if np.isnan(values).all():
-        return Estimate(np.nan, np.nan, np.nan, np.full(len(weights), np.nan), sizes.sum())
+        return Estimate(np.nan, np.nan, np.nan, np.full(len(weights), np.nan), np.nan, sizes.sum())
     value, draws = np.nanmean(values), _draws(metric, values, predictions, plan, weights)
     implied = metric.variance(value, sizes)
     widening = max(1, draws.var() / implied) if implied > 1e-12 else 1
@@ -100,16 +101,21 @@ def estimate(
         reuse = 1 + _reuse(metric, truth, plan.pooled) * plan.refitted
         return _Z * np.sqrt(widening * reuse * metric.variance(truth, sizes))
 
-    return Estimate(value, *_limits(value, margin, metric.lowest), draws, sizes.sum())
+    return Estimate(
+        value, *_limits(value, margin, metric.lowest), draws, margin(value), sizes.sum()
+    )
 
 # %% ../../nbs/evaluation/05_intervals.ipynb #4989d681
 def difference(
     metric: Metric, one: Estimate, other: Estimate, plan: ScoringPlan
 ) -> tuple[float, float, float]:
     """One method's score minus another's, with its 95% interval."""
-    reuse = 1 + _reuse(metric, (one.value + other.value) / 2, plan.pooled) * plan.refitted
+    apart = one.draws.var() + other.draws.var()
+    share = (one.draws - other.draws).var() / apart if apart > 1e-12 else 1
+    if plan.refitted:
+        share *= min(0.3 + 1.8 * share, 1.1)
     margin = np.maximum(
-        _Z * np.sqrt(reuse * (one.draws - other.draws).var()),
+        np.sqrt(share) * np.hypot(one.margin, other.margin),
         (1 - metric.chance) * _Z**2 / other.size,
     )
     gap = one.value - other.value

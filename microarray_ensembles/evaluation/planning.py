@@ -104,7 +104,8 @@ def _cohort_splits(study: Study, names: list[str]) -> Study:
     ]
     if not splits:
         raise InputError(
-            "No cohort has two classes, so the classes cannot be told from the cohorts."
+            "No cohort has samples whose outcomes differ, so the outcome cannot be told from the "
+            "cohorts."
         )
     unscored = [name for name in names if name not in {split.cohort for split in splits}]
     text = f"Used only for training, having no two outcomes left to compare: {quoted(unscored)}."

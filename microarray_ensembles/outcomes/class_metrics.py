@@ -69,8 +69,8 @@ def _mcc_variance(value: float, sizes: np.ndarray) -> float:
     return (1 - strength) * ((1 - strength) * guessing + strength / (1 - agreement)) / sizes.sum()
 
 
-AUC = Metric("auc", "AUC", auc, _auc_variance, lowest=0, chance=0.5, reuse=(0.6, 3))
-MCC = Metric("mcc", "MCC", mcc, _mcc_variance, lowest=-1, chance=0, reuse=(0.15, 2), undefined=0)
+AUC = Metric("auc", "AUC", auc, _auc_variance, lowest=0, chance=0.5, reuse=(0.8, 2.2))
+MCC = Metric("mcc", "MCC", mcc, _mcc_variance, lowest=-1, chance=0, reuse=(0.5, 1.6), undefined=0)
 
 # %% ../../nbs/outcomes/01_class_metrics.ipynb #163855bb
 METRICS = ("auc", "mcc", "balanced_accuracy", "sensitivity", "specificity", "brier")
@@ -103,7 +103,7 @@ def rate_metrics(positive: int | None) -> Iterator[Metric]:
     stated = slice(None) if positive is None else slice(positive, positive + 1)
     for name, own in [("sensitivity", True), ("specificity", False)]:
         score, variance = partial(_rate, stated, own), partial(_rate_variance, stated, own)
-        yield Metric(name, name.capitalize(), score, variance, 0, 0.5, MCC.reuse)
+        yield Metric(name, name.capitalize(), score, variance, 0, 0.5, (0, 1))
 
 
 def measure(predictions: Predictions, positive: int | None) -> dict[str, float]:

@@ -114,7 +114,9 @@ C_INDEX = Metric(
     reuse=AUC.reuse,
     grades=(0.65, 0.75, 0.85),
 )
-TIME_AUC = C_INDEX._replace(name="time_auc", title="Time-dependent AUC", score=_time_auc)
+TIME_AUC = C_INDEX._replace(
+    name="time_auc", title="Time-dependent AUC", score=_time_auc, reuse=(1.1, 2.2)
+)
 
 
 def measure_survival(predictions: Predictions) -> dict[str, float]:
