@@ -10,7 +10,7 @@ import sys
 import pandas as pd
 from scipy import stats
 from studies import data_folder, public_study
-from transfer import transfer_tables
+from transfer import publish_transfer
 
 from microarray_ensembles import evaluate
 from microarray_ensembles.models.methods import DEFAULT_METHOD, METHODS
@@ -43,11 +43,13 @@ def comparison(scores: pd.DataFrame) -> pd.DataFrame:
     """Each method's means, and how far the default model is ahead of it."""
     wide, table = scores.pivot(index="study", columns="method"), pd.DataFrame()
     for metric in ("auc", "mcc"):
-        table[metric] = wide[metric].mean()
-        table[f"{metric} lead"] = (
-            wide[metric].rsub(wide[metric][DEFAULT_METHOD], axis=0).apply(lead)
+        leads = wide[metric].rsub(wide[metric][DEFAULT_METHOD], axis=0)
+        table[metric.upper()], table[f"Lead in {metric.upper()}"] = (
+            wide[metric].mean(),
+            leads.apply(lead),
         )
-    return table.assign(brier=wide["brier"].mean()).sort_values("auc", ascending=False).round(3)
+    table = table.assign(Brier=wide["brier"].mean()).sort_values("AUC", ascending=False)
+    return table.rename_axis("Method").reset_index()
 
 
 def main() -> None:
@@ -57,21 +59,23 @@ def main() -> None:
     parser.add_argument("--transfer", action="store_true", help="between cohorts instead")
     arguments = parser.parse_args()
     if arguments.transfer:
-        return print(transfer_tables().round(3).to_string())
+        return publish_transfer()
     scores = score_studies(arguments.repeats)
     if arguments.out:
         scores.to_csv(arguments.out, index=False)
-    developed = scores.study.isin(DEVELOPMENT)
+    developed, rows = scores.study.isin(DEVELOPMENT), []
     for title, part in [
-        ("All", scores),
-        ("Two-class", scores[scores.classes == 2]),
-        ("Development", scores[developed]),
-        ("Confirmation", scores[~developed]),
+        ("development", scores[developed]),
+        ("confirmation", scores[~developed]),
+        ("with two classes", scores[scores.classes == 2]),
     ]:
-        print(f"\n{title}: {part.study.nunique()} studies\n{comparison(part).to_string()}")
-    print(
-        f"\nAUC by study\n{scores.pivot(index='study', columns='method').auc.round(3).to_string()}"
-    )
+        table = comparison(part).set_index("Method")
+        leads = {f"Lead over {m}": table["Lead in AUC"][m] for m in ("elastic-net", "lasso")}
+        rows.append(
+            {"Studies": f"{part.study.nunique()} {title}", "AUC": table.AUC[DEFAULT_METHOD]} | leads
+        )
+    publish("accuracy", comparison(scores), arguments.repeats == 4)
+    publish("accuracy-parts", pd.DataFrame(rows), arguments.repeats == 4)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from simulations import print_table
+from tables import publish
 
 from microarray_ensembles import Dataset
 from microarray_ensembles.evaluation.cohorts import as_cohorts
@@ -198,7 +198,7 @@ def main() -> None:
             rows[-1][title] = (
                 f"{runner.map(verdict, name, tasks, name).count('yes')} of {len(tasks)}"
             )
-    print_table(rows)
+    publish("artefacts", pd.DataFrame(rows), complete=options.studies == 40)
 
 
 if __name__ == "__main__":

@@ -26,15 +26,13 @@ import pandas as pd
 import psutil
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.feature_selection import SelectKBest
-from sklearn.linear_model import LogisticRegressionCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 from studies import public_study, synthetic_study
+from tables import publish
 
 import microarray_ensembles as me
 from microarray_ensembles.models.experts import Experts
-from microarray_ensembles.models.methods import METHODS
 from microarray_ensembles.models.thinning_path import thinning_path
 
 Row = dict[str, Any]
@@ -81,7 +79,7 @@ def gram(name: str) -> float:
     return timed(multiply)
 
 
-def in_own_process(function: str, name: str) -> dict[str, float]:
+def in_own_process(function: str, name: Any) -> dict[str, float]:
     """A function's own timing, and the peak memory of its whole process with any workers."""
     code = f"import speed; print(speed.{function}({name!r}))"
     here = {**os.environ, "PYTHONPATH": str(Path(__file__).parent)}
@@ -161,20 +159,16 @@ def fits() -> Iterator[Row]:
 
     # Ours starts from the values as read. The peers are handed preprocessed ones.
     seconds = timed(partial(me.make_model(random_state=0).fit, STUDIES["chowdary"]()[0], y))
-    lasso = LogisticRegressionCV(l1_ratios=[1], solver="liblinear", n_jobs=-1, random_state=0)
-    for peer, model in {
-        "200-tree forest": RandomForestClassifier(200, n_jobs=-1, random_state=0),
-        "L1 LogisticRegressionCV": make_pipeline(StandardScaler(), lasso),
-    }.items():
-        work = f"default model with preprocessing, {label}"
-        yield row(work, seconds, peer, timed(partial(model.fit, values, y)))
+    forest = RandomForestClassifier(200, n_jobs=-1, random_state=0)
+    work = f"default model with preprocessing, {label}"
+    yield row(work, seconds, "200-tree forest", timed(partial(forest.fit, values, y)))
 
 
 def methods() -> Iterator[Row]:
-    ours = [name for name, method in METHODS.items() if not method.baseline]
+    ours = ["select-boosting", "select-bagging", "thinning", "iffs"]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.npz")
-        for name in ["alon", "large", *AWKWARD]:
+        for name in ["alon", "large", "tall", "wide"]:
             X, y = STUDIES[name]()
             for method in ours:
                 model = me.make_model(method, random_state=0)
@@ -197,6 +191,72 @@ def growth() -> Iterator[Row]:
         for shape in [(1000, 10_000), (100, 100_000)]:
             seconds = timed(partial(model.fit, *synthetic_study(*shape)))
             yield row(f"{method}, {shape[0]:,} x {shape[1]:,}", seconds, "100 x 10,000", usual)
+
+
+def scaling() -> Iterator[Row]:
+    """The default model alone, as the samples and the classes grow."""
+
+    def fit(model: Any, n_samples: int, outcome: Callable[[np.ndarray], np.ndarray]) -> float:
+        X = synthetic_study(n_samples, 5000)[0].to_numpy()
+        return timed(partial(model.fit, X, outcome(np.arange(n_samples))), 3)
+
+    def times(rows: np.ndarray) -> np.ndarray:
+        return me.survival_array(rows % 3 > 0, np.random.default_rng(0).exponential(1 + rows % 2))
+
+    classes, survival = me.SelectBoosting(random_state=0), me.SelectBoostingSurvival(random_state=0)
+    few, many = (fit(classes, n, lambda rows: rows % 2) for n in (600, 6000))
+    yield row("two classes, 6,000 x 5,000", many, "600 samples", few)
+    few, many = (fit(classes, n, lambda rows: rows // 10) for n in (300, 1000))
+    yield row("100 classes of 10 samples", many, "30 classes", few)
+    few, many = (fit(survival, n, times) for n in (500, 2000))
+    yield row("survival, 2,000 x 5,000", many, "500 samples", few)
+
+
+def clinical_study(n_samples: int, n_genes: int) -> me.Dataset:
+    """With follow-up, an age, a batch that goes with the class, and two arrays of each patient."""
+    (X, y), rng = synthetic_study(n_samples, n_genes), np.random.default_rng(0)
+    rows = np.arange(n_samples)
+    patient = rows // 4 * 2 + y
+    samples = {"months": rng.exponential(40 / (1 + 2 * y))[patient], "dead": patient % 3 > 0}
+    samples |= {"age": rng.integers(30, 80, n_samples)[patient], "patient": patient}
+    samples["batch"] = np.where(rng.random(n_samples) < 0.3, y, rows % 3)
+    return me.Dataset(X, y, pd.DataFrame(samples))
+
+
+FEATURES: dict[str, dict[str, Any]] = {
+    "classes": {},
+    "classes and a covariate": {"covariates": ["age"]},
+    "survival and a covariate": {"time": "months", "event": "dead", "covariates": ["age"]},
+    "counts": {"scale": "counts"},
+}
+
+
+def time_feature(task: tuple[str, int, int]) -> float:
+    data = clinical_study(*task[1:])
+    if task[0] == "counts":
+        data.X = (2**data.X).round()
+    evaluation = partial(
+        me.evaluate, data, methods="select-boosting", n_jobs=1, **FEATURES[task[0]]
+    )
+    return timed(evaluation, 1)
+
+
+def features() -> Iterator[Row]:
+    """The default model alone in one process, with its panels, patients and batches."""
+    for shape in [(80, 3000), (1000, 20_000)]:
+        data = clinical_study(*shape)
+        fit = timed(partial(me.make_model().fit, data.X, data.y))
+        for name in FEATURES:
+            measured = in_own_process("time_feature", (name, *shape))
+            work = f"evaluate, {name}, {shape[0]:,} x {shape[1]:,}"
+            yield row(work, peer="20 fits to the classes", peer_seconds=20 * fit, **measured)
+        model = me.train(data, **FEATURES["survival and a covariate"])
+        plain, explained = (
+            timed(partial(me.predict, model, data, explain=e)) for e in (False, True)
+        )
+        yield row(
+            f"predict, explaining {shape[0]:,} samples", explained, "without explaining", plain
+        )
 
 
 def time_evaluate(name: str) -> float:
@@ -291,7 +351,7 @@ def papers() -> list[Row]:
     return import_module("papers").run()
 
 
-SECTIONS = [tree, thinning, fits, methods, growth, evaluation, large_evaluation]
+SECTIONS = [tree, thinning, fits, methods, growth, scaling, features, evaluation, large_evaluation]
 SECTIONS += [cohorts, command_line, reading, papers]
 
 
@@ -303,12 +363,12 @@ def main() -> None:
     exec(_FIT_ALL)  # compiling is timed on its own
     for name in parser.parse_args().sections or sections:
         table = pd.DataFrame(sections[name]())
-        table.insert(4, "ours/peer", table.seconds / table.peer_seconds)
-        table.insert(5, "peer/ours", table.peer_seconds / table.seconds)
-        print(
-            f"\n{name}\n{table.to_string(index=False, float_format='{:.4g}'.format, na_rep='')}",
-            flush=True,
+        table["peer_seconds"] = table.seconds / table.peer_seconds
+        table = table.map(
+            lambda x: f"{float(f'{x:.3g}'):,g}" if isinstance(x, float) else x, "ignore"
         )
+        titles = {"peer": "Against", "peer_seconds": "Times that", "peak_mb": "Peak MB"}
+        publish(f"speed-{name}", table.rename(columns=lambda c: titles.get(c, c.capitalize())))
 
 
 if __name__ == "__main__":

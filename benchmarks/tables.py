@@ -10,7 +10,8 @@ PAGES = Path(__file__).parents[1] / "nbs" / "reference"
 
 
 def markdown(table: pd.DataFrame) -> str:
-    cells = table.astype(object).where(table.notna(), "").astype(str)
+    cells = table.map(lambda cell: f"{cell:.3f}" if isinstance(cell, float) else str(cell))
+    cells = cells.where(table.notna(), "")
     rows = [cells.columns, ["---"] * cells.shape[1], *cells.to_numpy()]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import make_pipeline
 from studies import data_folder, public_cohort
+from tables import publish
 
 from microarray_ensembles import Dataset, InputError, Metagenes, SelectBoosting, predict, train
 from microarray_ensembles.data.gene_names import shared_names
@@ -85,7 +86,7 @@ def run(_: None, task: tuple[str, list[Dataset], Dataset]) -> dict:
     return scores(training, test, METHODS | WITH_METAGENES) | skewed(training, test)
 
 
-def transfer_tables() -> pd.DataFrame:
+def publish_transfer() -> None:
     """Means within each family, and then over the families."""
     tasks = []
     for cohorts in map(family, TARGETS):
@@ -107,7 +108,12 @@ def transfer_tables() -> pd.DataFrame:
             )
     table = pd.DataFrame(Runner().map(run, None, tasks))
     keys = [[task[0] for task in tasks], [task[2].name.split("__")[0] for task in tasks]]
-    print(pd.Series(keys[0]).value_counts().to_dict())
-    by_family = table.groupby([np.array(key) for key in keys]).mean()
-    print(by_family.iloc[:, :2].round(3).to_string())
-    return by_family.groupby(level=0).mean().T
+    means = table.groupby([np.array(key) for key in keys]).mean().groupby(level=0).mean().T
+    means.index = pd.MultiIndex.from_tuples(means.index, names=["Method", "Measure"])
+    scores = means.drop("skewed").unstack(sort=False)
+    scores.columns = [
+        f"{keys[0].count(design)} {design}: {'AUC' if name == 'auc' else 'balanced accuracy'}"
+        for design, name in scores.columns
+    ]
+    publish("transfer", scores.reset_index())
+    publish("transfer-mix", means.loc["skewed", "left out"].reset_index(name="Mean"))

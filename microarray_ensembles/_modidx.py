@@ -2049,6 +2049,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                                         'microarray_ensembles/outcomes/outcome.py'),
                                                        'microarray_ensembles.outcomes.outcome.ScoringPlan.pooled': ( 'outcomes/outcome.html#scoringplan.pooled',
                                                                                                                      'microarray_ensembles/outcomes/outcome.py'),
+                                                       'microarray_ensembles.outcomes.outcome.ScoringPlan.repeats': ( 'outcomes/outcome.html#scoringplan.repeats',
+                                                                                                                      'microarray_ensembles/outcomes/outcome.py'),
                                                        'microarray_ensembles.outcomes.outcome.ScoringPlan.samples': ( 'outcomes/outcome.html#scoringplan.samples',
                                                                                                                       'microarray_ensembles/outcomes/outcome.py')},
             'microarray_ensembles.outcomes.survival': { 'microarray_ensembles.outcomes.survival.Survival': ( 'outcomes/survival.html#survival',

@@ -37,8 +37,9 @@ def _effective_size(ranks: np.ndarray, patients: np.ndarray) -> float:
     return np.clip(size, len(set(patients)), len(ranks))
 
 
-def _reuse(metric: Metric, truth: float, pooled: bool) -> float:
-    return metric.reuse[pooled] * max(0, 1 - ((truth - metric.chance) / (1 - metric.chance)) ** 8)
+def _reuse(metric: Metric, truth: float, pooled: bool = False, repeats: int = 1) -> float:
+    strength = (truth - metric.chance) / (1 - metric.chance)
+    return (metric.reuse[pooled] + metric.dealing / repeats) * max(0, 1 - strength**8)
 
 # %% ../../nbs/evaluation/05_intervals.ipynb #512dd0cb
 def resamples(plan: ScoringPlan, seed: int) -> np.ndarray:
@@ -97,8 +98,10 @@ def estimate(
     implied = metric.variance(value, sizes)
     widening = max(1, draws.var() / implied) if implied > 1e-12 else 1
 
+    pooled, repeats = plan.pooled, plan.repeats
+
     def margin(truth: float) -> float:
-        reuse = 1 + _reuse(metric, truth, plan.pooled) * plan.refitted
+        reuse = 1 + _reuse(metric, truth, pooled, repeats) * plan.refitted
         return _Z * np.sqrt(widening * reuse * metric.variance(truth, sizes))
 
     return Estimate(
@@ -139,7 +142,7 @@ def estimate_within(
 
     def margin(truth: float) -> float:
         variance = (pairs / pairs.sum()) ** 2 @ [metric.variance(truth, size) for size in sizes]
-        reuse = 1 + _reuse(metric, truth, False) * refitted
+        reuse = 1 + _reuse(metric, truth) * refitted
         return _Z * np.sqrt(reuse * variance * len(sets) / effective)
 
     return value, *_limits(value, margin, metric.lowest)

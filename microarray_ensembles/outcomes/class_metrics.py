@@ -70,7 +70,9 @@ def _mcc_variance(value: float, sizes: np.ndarray) -> float:
 
 
 AUC = Metric("auc", "AUC", auc, _auc_variance, lowest=0, chance=0.5, reuse=(0.8, 2.2))
-MCC = Metric("mcc", "MCC", mcc, _mcc_variance, lowest=-1, chance=0, reuse=(0.5, 1.6), undefined=0)
+MCC = Metric(
+    "mcc", "MCC", mcc, _mcc_variance, lowest=-1, chance=0, reuse=(0.35, 1), undefined=0, dealing=0.6
+)
 
 # %% ../../nbs/outcomes/01_class_metrics.ipynb #163855bb
 METRICS = ("auc", "mcc", "balanced_accuracy", "sensitivity", "specificity", "brier")

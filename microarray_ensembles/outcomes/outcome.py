@@ -49,6 +49,7 @@ class Metric(NamedTuple):
     chance: float
     reuse: tuple[float, float]  # extra variance at chance, for averaged and for pooled folds
     undefined: float = np.nan  # what an undefined value counts as; NaN leaves its fold out
+    dealing: float = 0  # and from how the folds of a single repeat happen to be dealt
     grades: tuple[float, ...] = (0.7, 0.8, 0.9)  # where "moderately", "well" and "very well" begin
 
 
@@ -67,6 +68,10 @@ class ScoringPlan:
     @property
     def samples(self) -> np.ndarray:
         return self.rows["position"].to_numpy()
+
+    @property
+    def repeats(self) -> int:
+        return len({repeat for repeat, _ in self.blocks})
 
     @property
     def pooled(self) -> bool:
