@@ -10,6 +10,7 @@ import sys
 import pandas as pd
 from scipy import stats
 from studies import data_folder, public_study
+from tables import publish
 from transfer import publish_transfer
 
 from microarray_ensembles import evaluate

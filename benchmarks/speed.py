@@ -367,8 +367,8 @@ def main() -> None:
         table = table.map(
             lambda x: f"{float(f'{x:.3g}'):,g}" if isinstance(x, float) else x, "ignore"
         )
-        titles = {"peer": "Against", "peer_seconds": "Times that", "peak_mb": "Peak MB"}
-        publish(f"speed-{name}", table.rename(columns=lambda c: titles.get(c, c.capitalize())))
+        titles = {"peer": "Against", "peer_seconds": "Times that", "peak_mb": "Megabytes at peak"}
+        publish(f"speed-{name}", table.rename(columns=titles).rename(columns=str.capitalize))
 
 
 if __name__ == "__main__":

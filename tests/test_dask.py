@@ -23,7 +23,7 @@ def cluster():
         yield running
 
 
-@pytest.mark.parametrize("time", [None, np.exp(-VALUES[:, 0])])
+@pytest.mark.parametrize("time", [None, np.exp(-VALUES[:, :3].sum(axis=1))])
 def test_a_cluster_gives_the_local_results(cluster, time):
     settings = {"time": time, "folds": 2, "repeats": 2, "permutations": 11, "n_jobs": 1}
     remote = evaluate(VALUES, LABELS, scheduler=cluster.scheduler_address, **settings)

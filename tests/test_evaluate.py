@@ -157,7 +157,7 @@ def test_a_threshold_reaches_its_aim_on_new_samples(rate, positive):
     X, y = study(1200, 20, shift=0.4)
     settings = {"methods": ["select-boosting", "lasso"], "test": np.arange(1200) >= 400}
     result = evaluate(X, y, positive=positive, prevalence=0.1, **{rate: 0.9}, **settings, **QUICK)
-    assert np.allclose(result.summary[rate], 0.9, atol=0.05)
+    assert np.allclose(result.summary[rate], 0.9, atol=0.06)  # 200 scores set it, to about 0.025
     row = result.summary.iloc[0]
     found, alarms = 0.1 * row.sensitivity, 0.9 * (1 - row.specificity)
     assert result.predictive_values["ppv"] == pytest.approx(found / (found + alarms))

@@ -64,12 +64,14 @@ def test_another_commands_tables_do_not_stay(tmp_path, result):
     reproduce_dittman(DATA, out=tmp_path, n_jobs=1, progress=False)
     (tmp_path / "mine.csv").write_text("mine")
     result.save(tmp_path)
-    assert sorted(os.listdir(tmp_path)) == ["mine.csv", *FOUR]
+    result.save(fresh := tmp_path / "fresh")
+    assert set(os.listdir(tmp_path)) == {"mine.csv", "fresh", *os.listdir(fresh)} > set(FOUR)
 
 
 @pytest.mark.parametrize("renames", [0, 2])
 def test_the_next_run_mends_what_a_kill_left(tmp_path, result, renames):
     result.save(tmp_path)
+    whole = set(os.listdir(tmp_path))
     code = f"""
 import os, pathlib, sys
 from microarray_ensembles.base.files import write_report
@@ -79,9 +81,9 @@ texts = {{path.name: path.read_text("utf-8") + " " for path in folder.iterdir()}
 write_report(folder, texts.pop("report.html"), texts, {{}})
 """
     assert subprocess.run([sys.executable, "-c", code, tmp_path]).returncode == 9
-    assert set(os.listdir(tmp_path)) > set(FOUR)
+    assert set(os.listdir(tmp_path)) > whole
     result.save(tmp_path)
-    assert sorted(os.listdir(tmp_path)) == FOUR
+    assert set(os.listdir(tmp_path)) == whole
 
 
 def test_no_control_character_reaches_a_terminal(result):

@@ -40,9 +40,9 @@ WRAPPERS = {
 def test_groups_and_priors_pass_through_a_wrapper(monkeypatch, wrap):
     received, subsamples = [], SelectBoosting._subsamples
 
-    def recording(self, codes, groups, rng):
+    def recording(self, codes, groups):
         received.append(groups)
-        return subsamples(self, codes, groups, rng)
+        return subsamples(self, codes, groups)
 
     monkeypatch.setattr(SelectBoosting, "_subsamples", recording)
     result = evaluate(X, Y, groups=PATIENTS, methods={"it": wrap(SelectBoosting())}, **QUICK)

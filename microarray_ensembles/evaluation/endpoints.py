@@ -6,6 +6,7 @@
 __all__ = ['Question', 'Outlined', 'outline']
 
 # %% ../../nbs/evaluation/00a_endpoints.ipynb #5fccf17c
+import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -60,7 +61,10 @@ def _refuse_time_copies(data: Dataset, times: pd.Series) -> None:
 def _followed(data: Dataset, endpoint: Question) -> Outlined:
     event, value = endpoint.event, None
     if isinstance(event, str) and "=" in event and not data.find_column(event):
-        event, value = map(str.strip, event.split("=", 1))
+        cuts = [
+            (event[: m.start()].strip(), event[m.end() :].strip()) for m in re.finditer("=", event)
+        ]
+        event, value = next((cut for cut in cuts if data.find_column(cut[0])), cuts[0])
     if endpoint.time is None or (event is None and data.y is None):
         raise InputError("Survival and --horizon need both --time and --event. Give the two.")
     written = _values(data, data.y if event is None else event, "event")

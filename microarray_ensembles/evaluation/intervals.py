@@ -16,7 +16,7 @@ from scipy import optimize, stats
 from ..outcomes.outcome import Metric, Outcome, Predictions, ScoringPlan
 
 # %% ../../nbs/evaluation/05_intervals.ipynb #d0f55a7a
-_RESAMPLES = 600
+_RESAMPLES, _STEP = 500, 0.1
 _Z = stats.norm.ppf(0.975)
 
 
@@ -37,29 +37,29 @@ def _effective_size(ranks: np.ndarray, patients: np.ndarray) -> float:
     return np.clip(size, len(set(patients)), len(ranks))
 
 
-def _reuse(metric: Metric, truth: float, pooled: bool = False, repeats: int = 1) -> float:
+def _reuse(metric: Metric, truth: float, pooled: bool, repeats: int) -> float:
     strength = (truth - metric.chance) / (1 - metric.chance)
     return (metric.reuse[pooled] + metric.dealing / repeats) * max(0, 1 - strength**8)
 
 # %% ../../nbs/evaluation/05_intervals.ipynb #512dd0cb
 def resamples(plan: ScoringPlan, seed: int) -> np.ndarray:
-    """Bootstrap counts of shape (resamples, predictions)."""
+    """Weights of shape (resamples, predictions), a small step from 1 towards bootstrap counts."""
     _, patient = np.unique(plan.rows.patient, return_inverse=True)
     n = patient.max() + 1
     counts = np.random.default_rng(seed).multinomial(n, np.full(n, 1 / n), _RESAMPLES)
-    return counts.astype(float)[:, patient]
+    return (1 + _STEP * (counts - 1))[:, patient]
 
 
 def _draws(
     metric: Metric, values: np.ndarray, made: Predictions, plan: ScoringPlan, weights: np.ndarray
 ) -> np.ndarray:
-    """The mean over the blocks that have a value, in each resample."""
-    draws = [
-        np.nan_to_num(metric.score(made.take(rows), weights[:, rows]), nan=value)
+    """How far each resample moves the mean over the blocks that have a value."""
+    moves = [
+        metric.score(made.take(rows), weights[:, rows]) - value
         for value, rows in zip(values, plan.blocks.values(), strict=True)
         if not np.isnan(value)
     ]
-    return np.mean(draws, axis=0)
+    return np.nan_to_num(moves).mean(axis=0) / _STEP
 
 # %% ../../nbs/evaluation/05_intervals.ipynb #71c22d6c
 class Estimate(NamedTuple):
@@ -116,7 +116,7 @@ def difference(
     apart = one.draws.var() + other.draws.var()
     share = (one.draws - other.draws).var() / apart if apart > 1e-12 else 1
     if plan.refitted:
-        share *= min(0.3 + 1.8 * share, 1.1)
+        share *= min(0.35 + 1.8 * share, 1.15)
     margin = np.maximum(
         np.sqrt(share) * np.hypot(one.margin, other.margin),
         (1 - metric.chance) * _Z**2 / other.size,
@@ -126,7 +126,7 @@ def difference(
 
 # %% ../../nbs/evaluation/05_intervals.ipynb #e36fc49e
 def estimate_within(
-    outcome: Outcome, made: Predictions, sets: np.ndarray, patients: np.ndarray, refitted: bool
+    outcome: Outcome, made: Predictions, sets: np.ndarray, patients: np.ndarray, plan: ScoringPlan
 ) -> tuple[float, float, float]:
     """The headline metric within `sets` of mixed strata, with its 95% interval."""
     metric, strata = outcome.metrics[0], outcome.strata()
@@ -142,7 +142,7 @@ def estimate_within(
 
     def margin(truth: float) -> float:
         variance = (pairs / pairs.sum()) ** 2 @ [metric.variance(truth, size) for size in sizes]
-        reuse = 1 + _reuse(metric, truth) * refitted
+        reuse = 1 + _reuse(metric, truth, False, plan.repeats) * plan.refitted
         return _Z * np.sqrt(reuse * variance * len(sets) / effective)
 
     return value, *_limits(value, margin, metric.lowest)

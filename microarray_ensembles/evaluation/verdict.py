@@ -55,7 +55,7 @@ def within_batches(study: Study, predictions: Predictions, plan: ScoringPlan) ->
         if mixed.any() and outcome.covers(mixed):
             patients = study.patients[positions][mixed]
             limits = estimate_within(
-                outcome.take(mixed), made.take(mixed), sets[mixed], patients, plan.refitted
+                outcome.take(mixed), made.take(mixed), sets[mixed], patients, plan
             )
         rows.append((name, mixed.sum(), *limits))
     return pd.DataFrame(rows, columns=["factor", "samples", "score", "low", "high"])

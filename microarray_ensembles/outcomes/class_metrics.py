@@ -69,7 +69,7 @@ def _mcc_variance(value: float, sizes: np.ndarray) -> float:
     return (1 - strength) * ((1 - strength) * guessing + strength / (1 - agreement)) / sizes.sum()
 
 
-AUC = Metric("auc", "AUC", auc, _auc_variance, lowest=0, chance=0.5, reuse=(0.8, 2.2))
+AUC = Metric("auc", "AUC", auc, _auc_variance, lowest=0, chance=0.5, reuse=(0.8, 2), dealing=0.35)
 MCC = Metric(
     "mcc", "MCC", mcc, _mcc_variance, lowest=-1, chance=0, reuse=(0.35, 1), undefined=0, dealing=0.6
 )

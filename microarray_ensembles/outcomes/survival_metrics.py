@@ -112,10 +112,11 @@ C_INDEX = Metric(
     lowest=0,
     chance=0.5,
     reuse=AUC.reuse,
+    dealing=AUC.dealing,
     grades=(0.65, 0.75, 0.85),
 )
 TIME_AUC = C_INDEX._replace(
-    name="time_auc", title="Time-dependent AUC", score=_time_auc, reuse=(1.1, 2.2)
+    name="time_auc", title="Time-dependent AUC", score=_time_auc, reuse=(1.4, 2), dealing=0
 )
 
 

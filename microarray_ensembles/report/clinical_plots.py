@@ -13,7 +13,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ..evaluation.signature import gene_labels
+from ..data.gene_names import gene_labels
 from ..outcomes.survival_tables import read_curve
 from ..outcomes.usefulness import EVERYONE
 from .plots import COLOURS, GREY, LINES, as_label, styled_axes

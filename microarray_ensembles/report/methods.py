@@ -121,9 +121,9 @@ def _scoring(findings: Findings) -> str:
         text += f" {pooled if settings['pooled'] else 'Scores are means over the folds.'}"
     text += (
         f" {words_for(findings.study).methods_in_words(findings)} The 95% intervals are score "
-        "intervals based on a bootstrap of the patients, no narrower than the study's size allows"
-        f"{reused if settings['scheme'] in ('folds', 'custom') else ''}. They are not adjusted for "
-        "comparing several methods."
+        "intervals based on a linearised bootstrap of the patients, no narrower than the study's "
+        f"size allows{reused if settings['scheme'] in ('folds', 'custom') else ''}. They are not "
+        "adjusted for comparing several methods."
     )
     if findings.permutation:
         shuffles = counted(len(findings.permutation.shuffled), "shuffle")

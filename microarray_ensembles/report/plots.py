@@ -20,8 +20,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
+from ..data.gene_names import gene_labels
 from ..evaluation.permutation import PermutationTest
-from ..evaluation.signature import gene_labels
 from ..outcomes.class_metrics import AUC, MCC, rate_metrics
 from ..outcomes.outcome import Metric
 from ..outcomes.survival_metrics import C_INDEX, TIME_AUC

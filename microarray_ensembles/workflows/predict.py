@@ -63,12 +63,13 @@ def _warnings(cohort: Cohort, faults: np.ndarray, absent: list[str], seen: np.nd
     data = cohort.data
     ids, labelled = data.X.index, data.y is not None
     seen_ids = ids[seen]
-    warnings = [f"No call for {quoted(ids[faults == f])}. {f}" for f in dict.fromkeys(faults) if f]
+    warnings = []
     if not seen.any() and _centred_on_itself(data.X.to_numpy()):
         warnings.append(
             "Each gene was centred on these samples, which makes them look like the training mix "
             "of classes whatever they are. The calls hold only if their mix is the same."
         )
+    warnings += [f"No call for {quoted(ids[faults == f])}. {f}" for f in dict.fromkeys(faults) if f]
     if absent:
         warnings.append(
             f"Used training means for {counted(len(absent), 'absent gene')}: {quoted(absent)}."

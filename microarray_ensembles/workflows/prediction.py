@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PREDICTION_MARK', 'CONTRIBUTION_MARK', 'prediction_files', 'Prediction']
 
-# %% ../../nbs/workflows/03b_prediction.ipynb #30109170
+# %% ../../nbs/workflows/03b_prediction.ipynb #ad3957df
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -17,8 +17,8 @@ import pandas as pd
 
 from ..base.files import PAGE, check_writable, write_result
 from ..base.phrases import counted, printable, remarks, wrapped
+from ..data.gene_names import gene_labels
 from ..data.output import csv_text, plain
-from ..evaluation.signature import gene_labels
 from ..report.numbers import interval, risks_in_words
 from ..report.page import Page
 
