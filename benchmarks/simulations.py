@@ -253,7 +253,8 @@ REAL_DESIGNS = [DESIGNS[0], DESIGNS[2], DESIGNS[14]]
 ADDED_DESIGNS = {
     "Genes are noise": (1, 0, 0),
     "Genes only echo age": (1, 0, 1),
-    "Genes echo age, and have a signal of their own": (1, 0.8, 1),
+    "The same, with a signal of their own that is 0.8 of age's": (1, 0.8, 1),
+    "The same, with one that is 1.2 of age's": (1, 1.2, 1),
 }
 
 
