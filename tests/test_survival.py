@@ -108,6 +108,15 @@ def test_several_cohorts_and_a_model_for_another(tmp_path):
         evaluate(cohorts, **FOLLOWED, **QUICK)
 
 
+def test_a_cohorts_prefix_is_no_patient():
+    cohorts = [
+        study(n, seed=n, name=name) for n, name in [(40, "oslo"), (41, "rome"), (150, "lund")]
+    ]
+    for data in cohorts:
+        data.X.index = data.samples.index = [f"{data.name}_{k}" for k in range(len(data.X))]
+    assert not evaluate(cohorts, **FOLLOWED, **QUICK).settings["groups"]
+
+
 class Times(BaseEstimator):
     """Predicts a time, as some of scikit-survival's models do, and has no curves."""
 

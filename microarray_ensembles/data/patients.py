@@ -177,26 +177,33 @@ def patients_per_class(codes: np.ndarray, patients: np.ndarray) -> np.ndarray:
     return (unit_counts(codes, patients) > 0).sum(axis=0)
 
 
-def _believable(numbers: np.ndarray, strata: np.ndarray) -> np.ndarray:
+def _believable(numbers: np.ndarray, strata: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """`numbers` without any guessed patient who would be much of a class, or of a cohort."""
     counts = unit_counts(strata, numbers)
     shares = counts / np.maximum(counts.sum(axis=0), 1)
     swallows = (((shares > 1 / 3) & (counts >= 5)) | (shares == 1)).any(axis=1)
+    by_table = unit_counts(table, numbers)
+    swallows |= ((by_table > by_table.sum(axis=0) / 3) & (by_table >= 5)).any(axis=1)
     return np.where(swallows[numbers], len(counts) + np.arange(len(numbers)), numbers)
 
 
 def tie_patients(
-    patients: np.ndarray, evidence: Iterable[Evidence], labels: pd.Series, held_out: np.ndarray
+    patients: np.ndarray,
+    evidence: Iterable[Evidence],
+    labels: pd.Series,
+    held_out: np.ndarray,
+    table: np.ndarray | int = 0,
 ) -> tuple[np.ndarray, list[Concern]]:
     """The numbers of the `patients` after all the `evidence`, and what to tell the user."""
     codes, concerns = pd.factorize(labels.to_numpy(), use_na_sentinel=False)[0], []
-    strata = np.where(held_out, codes.max() + 1, codes)
+    strata, tables = np.where(held_out, codes.max() + 1, codes), np.zeros_like(codes) + table
 
     def fewest(numbers: np.ndarray) -> int:
         holders = patients_per_class(codes[~held_out], numbers[~held_out])
         return holders[holders > 0].min()
 
     for source, numbers, sure, _ in evidence:
-        tied = link_units(patients, numbers if sure else _believable(numbers, strata))
+        tied = link_units(patients, numbers if sure else _believable(numbers, strata, tables))
         if tied.max() == len(set(patients)) - 1:
             continue
         merged = pd.Series(patients).groupby(tied).transform("nunique").to_numpy() > 1

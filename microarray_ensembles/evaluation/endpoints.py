@@ -85,7 +85,7 @@ def _covariates(data: Dataset, given: Any) -> pd.DataFrame:
         columns = [_values(data, given[name], str(name)) for name in given]
     elif lacking := [name for name in given if data.find_column(name) is None]:
         raise InputError(
-            f"{data.name} lacks the covariate {quoted(lacking)}. Its annotations are "
+            f"The covariate {quoted(lacking)} is missing. The annotations are "
             f"{quoted(data.samples, 30) or 'none'}; give a sample sheet that has it with --labels."
         )
     else:

@@ -117,7 +117,9 @@ class Fold:
             (CLINICAL, None, None),
             (COMBINED, genes.left_out(), gene_scores(genes.estimator, genes.test)),
         ]:
-            clinic = Clinic.fit(known, training.y(), left_out)
+            clinic = Clinic.fit(
+                known, training.y(), left_out, study.cohorts[self.steps.split.train]
+            )
             made = tested.predict(clinic.model, clinic.inputs(new, scores), training)
             own = partial(gene_scores, clinic.model, clinic.inputs(known, left_out))
             yield contender.name, training.called(made, own)

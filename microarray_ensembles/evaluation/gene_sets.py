@@ -76,7 +76,13 @@ def set_tests(
         variance = max(1, z.var()) * (inflation / size + 1 / others)
         t = (z[inside].mean() - z[~inside].mean()) / np.sqrt(variance)
         rows.append(
-            (name, size, "up" if t > 0 else "down", t, 2 * stats.t.sf(abs(t), tests.freedom))
+            (
+                name,
+                size,
+                "up" if t > 0 else "down",
+                t,
+                2 * stats.t.sf(abs(t), np.max(tests.freedom)),
+            )
         )
     table = pd.DataFrame(rows, columns=["gene_set", "genes", "direction", "statistic", "p_value"])
     return table.assign(fdr=false_discovery_rates(table.p_value.to_numpy()))

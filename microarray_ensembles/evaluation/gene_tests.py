@@ -5,8 +5,8 @@
 # %% auto #0
 __all__ = ['GeneTests', 'centred_within', 'gene_tests', 'false_discovery_rates']
 
-# %% ../../nbs/evaluation/10a_gene_tests.ipynb #7d6fa87f
-from typing import NamedTuple
+# %% ../../nbs/evaluation/10a_gene_tests.ipynb #fbb9c559
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ class GeneTests(NamedTuple):
     difference: np.ndarray
     effect: np.ndarray
     t: np.ndarray
-    freedom: int
+    freedom: Any
 
     @property
     def p_values(self) -> np.ndarray:
@@ -33,10 +33,16 @@ def centred_within(values: np.ndarray, cohorts: np.ndarray) -> np.ndarray:
     return values - pd.Series(values).groupby(cohorts).transform("mean").to_numpy()
 
 
-def gene_tests(genes: np.ndarray, outcome: np.ndarray, patients: np.ndarray | None) -> GeneTests:
-    """For samples x `genes` and an `outcome`, both centred."""
-    outcome, freedom = outcome.astype(genes.dtype), max(len(genes) - 2, 1)
-    products, squares = (outcome @ genes).astype(float), float(outcome @ outcome) or np.nan
+def gene_tests(
+    genes: np.ndarray,
+    outcome: np.ndarray,
+    patients: np.ndarray | None,
+    measured: np.ndarray | None = None,
+) -> GeneTests:
+    """For samples x `genes` and an `outcome`, both centred. A cell that is not `measured` is 0."""
+    measured = np.ones((len(genes), 1), dtype=bool) if measured is None else measured
+    outcome, freedom = outcome.astype(genes.dtype), np.maximum(measured.sum(axis=0) - 2, 1)
+    products, squares = (outcome @ genes).astype(float), np.maximum(outcome**2 @ measured, 1e-12)
     unexplained = np.einsum("sg,sg->g", genes, genes) - products**2 / squares
     effect = products / squares / np.sqrt(np.maximum(unexplained, 1e-12) / freedom)
     t = effect * np.sqrt(squares)

@@ -175,7 +175,7 @@ def find_patients(
     table = np.repeat(range(len(cohorts)), [len(cohort.held_out) for cohort in cohorts])
     written = list(written_evidence(samples, labels.mask(held_out), table))
     alike = measured_evidence(values, held_out)
-    patients, concerns = tie_patients(patients, [*written, alike], labels, held_out)
+    patients, concerns = tie_patients(patients, [*written, alike], labels, held_out, table)
     named = next(
         (e for e in [given, *written] if e.unnamed is not None and not e.unnamed.all()), given
     )

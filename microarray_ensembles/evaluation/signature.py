@@ -44,12 +44,16 @@ def _tested(study: Study, values: pd.DataFrame) -> Iterator[tuple[Contrast, np.n
     rows = ~study.held_out
     genes = values.to_numpy()[rows]
     genes -= genes.mean(axis=0)
+    measured = None
+    if study.platforms:
+        measured = ~np.isnan(study.platforms.spreads[:, values.columns])[study.cohorts[rows]]
+        genes *= measured
     for contrast in study.outcome.take(rows).contrasts():
         outcome = centred_within(contrast.values, study.cohorts[rows])
         yield (
             contrast._replace(values=outcome),
             genes,
-            gene_tests(genes, outcome, study.groups(rows)),
+            gene_tests(genes, outcome, study.groups(rows), measured),
         )
 
 # %% ../../nbs/evaluation/11_signature.ipynb #802ea35d

@@ -116,31 +116,35 @@ class _Clinical(Linear):
     def __init__(self, n_scores: int = 0) -> None:
         self.n_scores = n_scores
 
-    def _fit_tasks(self, X: NDArray, losses: list[Any]) -> None:
-        width = X.shape[1] - self.n_scores
+    def _fit_tasks(self, X: NDArray, losses: list[Any], cohorts: NDArray | None) -> None:
+        width, marks = X.shape[1] - self.n_scores, np.zeros((len(X), 0))
+        if cohorts is not None and len(set(cohorts)) > 1:  # Scaled up, they are hardly penalised.
+            marks = 5.0 * (cohorts[:, None] == np.unique(cohorts))
+        columns = np.c_[marks - marks.mean(axis=0), X[:, :width]]
         self.mean_, self.scale_, self.slope_ = np.zeros(X.shape[1]), np.ones(X.shape[1]), 1.0
         self.coef_, self.intercept_ = np.zeros((len(losses), X.shape[1])), np.zeros(len(losses))
         for task, loss in enumerate(losses):
             own = [*range(width), width + task][: width + bool(self.n_scores)]
             scores = X[:, own[-1]] if self.n_scores else None
-            self.coef_[task, own], self.intercept_[task] = _regress(X[:, :width], scores, loss)
+            coefficients, self.intercept_[task] = _regress(columns, scores, loss)
+            self.coef_[task, own] = coefficients[marks.shape[1] :]
 
 
 class ClinicalClassifier(_Clinical, Classifier):
     """Logistic regression, each class against the rest."""
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, cohorts: NDArray | None = None) -> Self:
         values, codes = self._training_samples(X, y)
-        self._fit_tasks(values, [Logistic(task) for task in tasks_of(codes)])
+        self._fit_tasks(values, [Logistic(task) for task in tasks_of(codes)], cohorts)
         return self
 
 
 class ClinicalCox(_Clinical, HazardModel):
     """Cox regression."""
 
-    def fit(self, X: ArrayLike, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: Any, cohorts: NDArray | None = None) -> Self:
         values, y = self._training_samples(X, y)
-        self._fit_tasks(values, [Cox(y)])
+        self._fit_tasks(values, [Cox(y)], cohorts)
         self._calibrate(self._task_scores(values)[:, 0], y, slope=1.0)
         return self
 
@@ -153,11 +157,17 @@ class Clinic:
     model: Any
 
     @classmethod
-    def fit(cls, table: pd.DataFrame, y: NDArray, scores: NDArray | None = None) -> Self:
+    def fit(
+        cls,
+        table: pd.DataFrame,
+        y: NDArray,
+        scores: NDArray | None = None,
+        cohorts: NDArray | None = None,
+    ) -> Self:
         """Combined, if the samples' left-out gene `scores` are given."""
         kind = ClinicalCox if is_survival(y) else ClinicalClassifier
         clinic = cls(Covariates.learn(table), kind(0 if scores is None else scores.shape[1]))
-        clinic.model.fit(clinic.inputs(table, scores), y)
+        clinic.model.fit(clinic.inputs(table, scores), y, cohorts)
         return clinic
 
     def inputs(self, table: pd.DataFrame, scores: NDArray | None = None) -> NDArray:

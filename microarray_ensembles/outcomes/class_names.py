@@ -25,7 +25,7 @@ def as_written(value: Any) -> str:
 def spoken(name: Any, target: str | None) -> str:
     """A class in a sentence. A bare code or a yes says nothing without its heading."""
     text = as_written(name)
-    if re.fullmatch(r"(?i)-?[\d.]+|true|false|yes|no|[-+]", text):
+    if re.fullmatch(r"(?i)-?[\d.]+|true|false|yes|no|[-+]|pos(itive)?|neg(ative)?", text):
         return f"{target} = {text}" if target else f"class {text}"
     return text
 

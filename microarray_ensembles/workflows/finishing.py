@@ -40,7 +40,7 @@ def finish(model: Model, study: Study, values: np.ndarray, symbols: pd.Series) -
         else gene_scores(last, values)
     )
     if study.covariates is not None:
-        model.clinic_ = Clinic.fit(study.covariates, y, scores)
+        model.clinic_ = Clinic.fit(study.covariates, y, scores, study.cohorts)
         scores = gene_scores(model.clinic_.model, model.clinic_.inputs(study.covariates, scores))
     if classes:
         model.note_classes(np.bincount(classes.codes), classes.describe()["positive"])
