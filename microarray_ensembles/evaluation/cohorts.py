@@ -114,8 +114,10 @@ def _outlined(given: list[Any], endpoint: Question) -> Iterator[Outlined]:
     """Each of some tables, a `Dataset` or (X, y). A tuple in `endpoint` has a part for each."""
     for number, table in enumerate(given):
         X, y = (table, None) if isinstance(table, Dataset) else table
-        split = (isinstance(part, tuple) and len(part) == len(given) > 1 for part in endpoint[:2])
-        time, event = (p[number] if each else p for p, each in zip(endpoint, split, strict=False))
+        time, event = (
+            part[number] if isinstance(part, tuple) and len(part) == len(given) > 1 else part
+            for part in (endpoint.time, endpoint.event)
+        )
         if is_survival(y):
             (event, time), y = (checked_survival(y)[name] for name in ("event", "time")), None
         covariates = endpoint.covariates

@@ -121,7 +121,7 @@ def _meaning(model: Any) -> str:
         last = model.clinic_.model if model.covariates else model.classifier
         free = Curve(last.unique_times_, np.exp(-last.hazard_))(at)
         chance = f"1 - {free:.6g} ^ exp(score)"
-        return f"High risk if score > 0. The chance of the event by {at:g} is {chance}."
+        return f"High risk if score > 0. The chance of the event by time {at:g} is {chance}."
     if len(model.classes_) > 2:
         return "The call is the class with the highest score."
     sign, first = (-1, 0) if model.positive_ == model.classes_[0] else (1, 1)

@@ -70,6 +70,10 @@ class HazardModel(Linear, BaseEstimator):
         """Harrell's C."""
         return float(harrell_c(checked_survival(y), self.predict(X), np.ones((1, len(y))))[0])
 
+    def recalibrate(self, scores: NDArray, y: NDArray) -> NDArray:
+        """Set the scale again from better left-out `scores`, and give them on it."""
+        return self._calibrate(scores[:, 0] / self.slope_, y)[:, None]
+
     def _training_samples(self, X: ArrayLike, y: Any) -> tuple[NDArray, NDArray]:
         y = checked_survival(y)
         values = validate_data(self, X, dtype=[np.float64, np.float32], order="C")

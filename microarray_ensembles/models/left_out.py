@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone, is_classifier
 
+from .bagging import top_genes
 from .classifier import Classifier
 from .resampling import inner_folds
 from .routing import routed
@@ -30,15 +31,22 @@ def gene_scores(fitted: Any, X: Any) -> NDArray:
 
 
 def left_out_scores(
-    fitted: Any, X: Any, y: NDArray, groups: NDArray | None = None, **params: Any
+    fitted: Any, X: Any, y: NDArray, groups: NDArray | None = None, panel: int = 0, **params: Any
 ) -> NDArray:
-    """The `gene_scores` of the samples that `fitted` was trained on, NaN if never left out."""
-    if hasattr(fitted, "left_out_scores"):
+    """The `gene_scores` of the samples that `fitted` was trained on, NaN if never left out.
+
+    With a `panel` size, they are those of a refit to that many of its heaviest genes.
+    """
+    if hasattr(fitted, "left_out_scores") and not panel:
         return fitted.left_out_scores()
     scores = np.full_like(gene_scores(fitted, X), np.nan)
     strata = y["event"] * 1 if is_survival(y) else np.unique(y, return_inverse=True)[1]
     for out in inner_folds(strata, groups, 5, np.random.RandomState(0)):
+        values = X
         with routed(inner := clone(fitted), None if groups is None else groups[~out]) as metadata:
-            inner.fit(X[~out], y[~out], **metadata, **params)
-        scores[out] = gene_scores(inner, X[out])
+            inner.fit(values[~out], y[~out], **metadata, **params)
+            if panel:
+                values = X[:, top_genes(np.abs(inner.gene_weights()), panel)]
+                inner.fit(values[~out], y[~out], **metadata)
+        scores[out] = gene_scores(inner, values[out])
     return scores

@@ -105,7 +105,7 @@ def survival_calibration(made: Predictions, plan: ScoringPlan, at: float) -> pd.
         ((risks.rank() - 1) * bins // len(risks)).to_numpy()
     ):
         seen = read_curve(kaplan_meier(truth["time"][own.index], truth["event"][own.index]), at)
-        rows.append((f"the event by {at:g}", own.mean(), len(own), *(1 - seen[1:4])))
+        rows.append((f"the event by time {at:g}", own.mean(), len(own), *(1 - seen[1:4])))
     columns = ["class", "risk", "samples", "observed", "observed_high", "observed_low"]
     return pd.DataFrame(rows, columns=columns).dropna()
 

@@ -76,7 +76,7 @@ def _score(
 ) -> tuple[dict[str, Any], pd.Series | None]:
     study, steps, contender = task
     fold = Fold.resume(study, steps)
-    fitted, predictions, *_ = fold.fit(study, contender)
+    fitted, predictions = fold.fit(study, contender)[:2]
     scores: dict[str, Any] = {"mcc": study.outcome.measure(predictions)["mcc"]}
     if not hasattr(fitted, "predict_path"):
         return scores, None

@@ -7,6 +7,7 @@ __all__ = ['plot_survival', 'plot_decision_curve', 'plot_contributions', 'plot_p
 
 # %% ../../nbs/report/01a_clinical_plots.ipynb #68f47281
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,7 @@ def plot_survival(curves: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.spines["bottom"].set_bounds(0, end)
     ax.spines["left"].set_position(("data", 0))
     ax.set(xlim=(-end / 7, end * 1.02), xlabel="Time, and the patients still at risk")
-    inside = {"loc": "best", "bbox_to_anchor": (0.13, 0, 0.87, 1)}
+    inside: dict[str, Any] = {"loc": "best", "bbox_to_anchor": (0.13, 0, 0.87, 1)}
     ax.legend(lines.values(), lines, frameon=False, fontsize="small", **inside)
     return ax
 

@@ -48,8 +48,8 @@ def risks_in_words(
     if not prevalence:
         return (
             "The risk score is the log hazard ratio against the median training patient, and is "
-            f"high above 0. The risk is the chance of the event by {at:g}, in the units of the "
-            "training times; --at sets another time."
+            f"high above 0. The risk is the chance of the event by time {at:g}, in the units of "
+            "the training times; --at sets another time."
         )
     mix = in_words(f"{share:.0%} {spoken(name, None)}" for name, share in prevalence.items())
     rule = "The call is the model's most probable class, which can favour a rare one."

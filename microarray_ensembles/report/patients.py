@@ -27,7 +27,7 @@ def _finding(row: pd.Series, prediction: Any) -> tuple[str, str]:
     if prediction.at is not None:
         chance = row[f"risk_by_{prediction.at:g}"]
         return f"{row.risk_group.capitalize()} risk", (
-            f"The chance of the event by {prediction.at:g} is {chance:.0%}, and the hazard "
+            f"The chance of the event by time {prediction.at:g} is {chance:.0%}, and the hazard "
             f"{np.exp(row.risk_score):.2g} times that of the median training patient."
         )
     risks = {name: row[f"risk_{name}"] for name in prediction.prevalence}

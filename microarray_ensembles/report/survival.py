@@ -87,7 +87,9 @@ def _group_table(findings: Findings) -> pd.DataFrame:
             "Median time": "not reached"
             if np.isnan(group.median_time)
             else f"{group.median_time:.3g}",
-            f"No event by {findings.study['at']:g}": "n/a" if np.isnan(group.survival) else free,
+            f"No event by time {findings.study['at']:g}": "n/a"
+            if np.isnan(group.survival)
+            else free,
         }
 
     columns = {f"{g.group.capitalize()} risk": cells(g) for _, g in findings.risk_groups.iterrows()}
@@ -102,7 +104,7 @@ def sections(findings: Findings) -> dict[str, Any]:
     tile = ("Hazard ratio", f"{ratio:.2f}", f"{low:.2f} to {high:.2f}")
     return {
         "title": f"Does gene expression predict survival ({findings.study['target']})?",
-        "subject": f"the event by {findings.study['at']:g}",
+        "subject": f"the event by time {findings.study['at']:g}",
         "tiles": [] if np.isnan(ratio) else [tile],
         "figures": {"survival": figure_uri(plot_survival, findings.survival_curves, size=(4.7, 4))},
         "groups": _group_table(findings),

@@ -83,9 +83,7 @@ def adapted_model(
     if max_genes is not None:
         settled = replace(study, platforms=replace(study.platforms, shares=transfer.shares))
         small = panel_model(model, max_genes)
-        model, _, values = fit(
-            settled, preprocessor=small.preprocessor, classifier=small.classifier
-        )
+        model = fit(settled, preprocessor=small.preprocessor, classifier=small.classifier)[0]
     if target is not None:  # Their labels were never seen, so these arrays may be scored.
         model.preprocessor.guard_.fingerprints = np.empty((0, 0))
     mix = in_words(map("{:.0%} {}".format, transfer.shares, getattr(model, "classes_", [])))
@@ -99,6 +97,6 @@ def adapted_model(
             else "patients like the others."
         )
     )
-    return finish(model, study, values, symbols_of(arrays)), replace(
+    return finish(model, study, classifier, values, symbols_of(arrays)), replace(
         study, notes=[note, *study.notes]
     )

@@ -6,12 +6,16 @@
 __all__ = ['target_of', 'finish', 'symbols_of']
 
 # %% ../../nbs/workflows/02a_finishing.ipynb #40879c2f
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from ..data.dataset import Dataset
 from ..evaluation.study import Study
+from ..models.classifier import calibration_slope, class_scores
 from ..models.clinical import Clinic
+from ..models.hazards import HazardModel
 from ..models.left_out import gene_scores, left_out_scores
 from ..models.linear import Linear
 from ..models.matching import gene_ids
@@ -26,19 +30,30 @@ def target_of(outcome: Outcome) -> np.ndarray:
     return outcome.labels() if isinstance(outcome, Classes) else outcome.y()
 
 
-def finish(model: Model, study: Study, values: np.ndarray, symbols: pd.Series) -> Model:
-    """Complete a model whose last step was fitted to these `values` of the whole study."""
+def _training_scores(
+    model: Model, study: Study, full: Any, values: np.ndarray
+) -> tuple[np.ndarray, bool]:
+    """The scores, and whether they were left out. A panel is calibrated on them."""
+    y, last = target_of(study.outcome), model.classifier
+    needed = study.covariates is not None or getattr(study.outcome, "aim", None)
+    if not (needed or hasattr(last, "left_out_scores")):  # It would take five more fits.
+        return gene_scores(full, values), False
+    tree = {"tree": full.tree_} if needs_tree(full) else {}
+    panel = 0 if last is full else last.n_features_in_
+    scores = left_out_scores(full, values, y, study.groups(), panel, **tree)
+    if panel and isinstance(last, HazardModel):
+        scores = last.recalibrate(scores, y)
+    elif panel and isinstance(last, Linear):
+        factor = calibration_slope(class_scores(scores), study.outcome.strata())
+        last.slope_, scores = factor * last.slope_, factor * scores
+    return scores, True
+
+
+def finish(model: Model, study: Study, full: Any, values: np.ndarray, symbols: pd.Series) -> Model:
+    """Complete a model. `full` is its method as fitted to the `values` of all genes."""
     outcome, y, last = study.outcome, target_of(study.outcome), model.classifier
     classes = outcome if isinstance(outcome, Classes) else None
-    # Other methods would have to be fitted five times more, so only where that is needed.
-    needed = study.covariates is not None or bool(classes and classes.aim)
-    left_out = needed or hasattr(last, "left_out_scores")
-    tree = {"tree": last.tree_} if needs_tree(last) else {}
-    scores = (
-        left_out_scores(last, values, y, study.groups(), **tree)
-        if left_out
-        else gene_scores(last, values)
-    )
+    scores, left_out = _training_scores(model, study, full, values)
     if study.covariates is not None:
         model.clinic_ = Clinic.fit(study.covariates, y, scores, study.cohorts)
         scores = gene_scores(model.clinic_.model, model.clinic_.inputs(study.covariates, scores))
@@ -50,7 +65,8 @@ def finish(model: Model, study: Study, values: np.ndarray, symbols: pd.Series) -
         model.at_ = outcome.describe()["at"]
     # Scores from other platforms do not say what is usual on this one.
     guard = bool(classes) and isinstance(last, Linear) and study.platforms is None
-    model.typical_ = Typical.learn(scores, outcome.strata(), left_out, guard)
+    if left_out or last is full:
+        model.typical_ = Typical.learn(scores, outcome.strata(), left_out, guard)
     model.symbols_ = (
         symbols[symbols.index.isin(model.preprocessor.genes_)].dropna().map(str).to_dict()
     )

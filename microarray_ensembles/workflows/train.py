@@ -114,8 +114,8 @@ def _own_model(
         model := Model.of(clone(study.preprocessor).set_params(strict=True), classifier)
     )
     if max_genes is not None:
-        preprocessed = fit(model := panel_model(model, max_genes))
-    return finish(model, study, preprocessed, symbols_of(cohort.data)), study
+        fit(model := panel_model(model, max_genes))
+    return finish(model, study, classifier, preprocessed, symbols_of(cohort.data)), study
 
 # %% ../../nbs/workflows/03_train.ipynb #e9093e61
 def train(
