@@ -21,7 +21,6 @@ from .names import find_name
 
 # %% ../../nbs/data/20_annotations.ipynb #1f599d7b
 _BLANKS = {mark.casefold() for mark in NO_VALUE} | {"-", "unknown", "unk", "missing", "nd", "n.d."}
-_THOUSANDS = r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?"
 
 
 def as_texts(values: pd.Series) -> pd.Series:
@@ -31,19 +30,34 @@ def as_texts(values: pd.Series) -> pd.Series:
     return pd.Series(cells, values.index, object, values.name)
 
 
+def _without_thousands(known: pd.Series) -> pd.Series:
+    for mark, other in (",.", ".,"):
+        marked = known[known.str.contains(mark, regex=False) & known.str.fullmatch(r"-?[\d.,]+")]
+        if (
+            marked.empty
+            or not marked.str.fullmatch(rf"[1-9]\d?\d?([{mark}]\d{{3}})+([{other}]\d+)?").all()
+        ):
+            continue
+        if known.str.contains(rf"\d[{other}]\d|^\d{{3}}$").any():
+            return known.str.replace(mark, "")
+        if mark == ",":
+            raise InputError(
+                f"In '{known.name}', {quoted(marked, 2)} could have a decimal comma or a comma for "
+                "thousands. Write decimals with a point, and thousands without a mark."
+            )
+    return known
+
+
 def as_measurements(texts: pd.Series) -> pd.Series:
     """The number in each of some `as_texts`, or NaN."""
-    known = texts.dropna().astype(str).str.replace("−", "-")
-    with_comma = known[known.str.fullmatch(r"-?[\d.,]*,[\d.,]*")]
-    grouped = len(with_comma) > 0 and with_comma.str.fullmatch(_THOUSANDS).all()
-    whole = known.drop(with_comma.index).str.fullmatch(r"\d\d+").sum() >= 3
-    if grouped and not whole and not known.str.contains(".", regex=False).any():
-        raise InputError(
-            f"In '{texts.name}', {quoted(with_comma, 2)} could have a decimal comma or a comma for "
-            "thousands. Write decimals with a point, and thousands without a mark."
-        )
-    numbers = pd.to_numeric(known.str.replace(",", "" if grouped else "."), errors="coerce")
-    return numbers.astype(float).where(np.isfinite).reindex(texts.index)
+    known = texts.dropna().astype(str).str.normalize("NFKC").str.replace("−", "-")
+    known = _without_thousands(known.str.replace(r"(\d)[ '](\d{3})", r"\1\2", regex=True))
+    numbers = pd.to_numeric(known.str.replace(",", "."), errors="coerce").astype(float)
+    codes = numbers.isin([-9, -99, -999, -9999, 999, 9999])
+    codes &= (numbers.abs() > 5 * numbers[~codes].abs().max()) | (numbers < 0) & (
+        numbers[~codes].min() >= 0
+    )
+    return numbers.where(np.isfinite(numbers) & ~codes).reindex(texts.index)
 
 # %% ../../nbs/data/20_annotations.ipynb #8c90d3bd
 def with_annotations(data: Dataset, names: Iterable[str]) -> Dataset:

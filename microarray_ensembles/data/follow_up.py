@@ -39,7 +39,7 @@ def _meaning(text: str, heading: str) -> bool | None:
     words = words_of(text)
     if text.casefold() in _TRUTHS:
         inverted = _SPARED.search(words_of(heading)) and not _HAPPENED.search(words_of(heading))
-        return None if inverted else _TRUTHS[text.casefold()]
+        return None if inverted or _NEGATED.search(words_of(heading)) else _TRUTHS[text.casefold()]
     happened, spared = bool(_HAPPENED.search(words)), bool(_SPARED.search(words))
     if _NEGATED.search(words):
         return None if re.search(r"\b(dead|died|not censored)\b", words) else False
@@ -78,7 +78,7 @@ def read_times(column: pd.Series, events: pd.Series) -> pd.Series:
     if len(words := texts[times.isna()].dropna()):
         raise InputError(
             f"The time '{name}' must be numbers, but holds {quoted(words.unique(), 3)}. Give how "
-            "long each patient was followed, in one unit, and not dates or signs."
+            "long each patient was followed, in one unit, and not dates, signs or codes."
         )
     if (times < 0).any():
         raise InputError(
