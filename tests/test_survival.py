@@ -216,7 +216,10 @@ def test_a_combined_model_saves_and_names_what_it_lacks(tmp_path):
     model = load_model(tmp_path / "m.npz")
     result = predict(model, new, **FOLLOWED)
     assert result.score["c_index"] > 0.75 and 0.4 < (result.table.risk_group == "high").mean() < 0.6
-    assert np.allclose(result.table.risk_score, model.predict(new.X, covariates=new.samples))
+    assert np.allclose(result.table.risk_score, model.predict(new.X, covariates=new.samples[::-1]))
+    assert predict(model, new.X, covariates=new.samples).table.risk_score.equals(
+        result.table.risk_score
+    )
     assert (predict(model, new, at=2).table.risk_by_2 >= result.table.risk_by_1).all()
     odd = predict(model, changed(new, grade=["medium", None, *new.samples.grade[2:]]))
     assert list(odd.table.risk_group.isna()[:2]) == [True, False] and "'medium'" in odd.warnings[0]

@@ -20,6 +20,7 @@ from ..data.annotations import with_annotations
 from ..data.covariates import read_covariate
 from ..data.dataset import Dataset
 from ..data.follow_up import CENSORED, EVENT, by_horizon, read_events, read_times
+from ..data.names import find_name
 
 # %% ../../nbs/evaluation/00a_endpoints.ipynb #a9f8b3bb
 class Question(NamedTuple):
@@ -103,4 +104,6 @@ def outline(data: Dataset, endpoint: Question) -> Outlined:
     outlined = Outlined(data := with_annotations(data, [*names, *map(str, given)]))
     if any(part is not None for part in endpoint[:3]):
         outlined = _followed(data, endpoint)
+    for name in (name for name in given if find_name(name, names) is not None):
+        raise InputError(f"'{name}' cannot be a covariate: it is the outcome itself. Leave it out.")
     return outlined._replace(covariates=_covariates(data, given) if len(list(given)) else None)

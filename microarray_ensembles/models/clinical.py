@@ -63,13 +63,16 @@ class Covariates:
 
     def faults(self, table: pd.DataFrame) -> NDArray:
         """For each sample, a value that the model cannot place, or ""."""
-        gaps, faults = np.isnan(self._raw(table)), np.full(len(table), "", dtype=object)
+        # Twenty standard deviations out, a number is in another unit.
+        gaps = ~(np.abs(self._raw(table) - self.centre) < 20 * self.scale)
+        faults = np.full(len(table), "", dtype=object)
         for name, levels in self.levels.items():
-            values = self._column(table, name)
-            for row in np.flatnonzero(gaps[:, self.owners.index(name)] & values.notna()):
+            values, first = self._column(table, name), self.owners.index(name)
+            usual = quoted(levels) or f"a number around {self.centre[first]:.3g}"
+            for row in np.flatnonzero(gaps[:, first] & values.notna()):
                 faults[row] = (
                     f"The covariate '{name}' is {quoted([cell_text(values.iloc[row])])}, unseen in "
-                    f"training, where it was {quoted(levels) or 'a number'}. Correct it, or leave "
+                    f"training, where it was {usual}. Correct it, or leave "
                     "it blank."
                 )
         return faults

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_ABSENT_WEIGHT', 'MOST_EMPTY_WEIGHT', 'needs_tree', 'gene_weights', 'Model', 'as_model']
 
-# %% ../../nbs/models/16_pipeline.ipynb #b93b3efc
+# %% ../../nbs/models/16_pipeline.ipynb #c4fa3124
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +20,7 @@ from sklearn.utils.validation import has_fit_parameter
 from .. import Preprocessor
 from ..base.errors import InputError
 from ..base.phrases import quoted
+from ..data.alignment import aligned_table
 from .explanation import formula
 from .hazards import HazardModel
 from .left_out import gene_scores
@@ -201,6 +202,8 @@ class Model(Pipeline):
         return getattr(estimator, method)(inputs, **params)
 
     def _guarded(self, X: ArrayLike, covariates: Any = None) -> tuple[Any, Any]:
+        if isinstance(covariates, pd.DataFrame) and isinstance(X, pd.DataFrame):
+            covariates = aligned_table(covariates, X.index, "sample")
         arrays = self.examine(X, covariates)
         arrays.refuse_faults()
         return self.deciding(arrays.values, covariates)

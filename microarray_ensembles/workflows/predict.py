@@ -146,8 +146,14 @@ def _prognose(model: Model, deciding: tuple[Any, Any], at: float | None) -> _Ans
 
 # %% ../../nbs/workflows/04_predict.ipynb #457339a3
 def _new_cohort(model: Model, X: Any, y: Any, groups: Any, endpoint: dict[str, Any]) -> Cohort:
-    if endpoint["covariates"] is None:
-        endpoint = endpoint | {"covariates": model.covariates}
+    given = endpoint["covariates"]
+    if given is not None and not model.covariates:
+        raise InputError("This model was trained without covariates. Leave them out.")
+    if isinstance(given, pd.DataFrame):
+        given = given[[name for name in given if find_name(name, model.covariates) is not None]]
+    endpoint = endpoint | {
+        "covariates": given if isinstance(given, pd.DataFrame) else model.covariates
+    }
     (cohort,) = as_cohorts(X, y, groups, for_training=False, **endpoint)
     if cohort.kind == "survival" and is_classifier(model):
         raise InputError("This model predicts classes. To score it on follow-up, add --horizon.")
@@ -247,18 +253,14 @@ def predict(
     if hasattr(model, "typical_"):
         reasons[usable & ~seen & model.typical_.strangers(gene_scores(*deciding))] = NO_CLASS
     # Samples that fit no class are scored by their best guess: leaving them out would flatter.
-    score, scored = (
-        None,
-        pd.Series(cohort.data.y, cohort.data.X.index).notna().to_numpy() & usable & ~seen,
-    )
+    known = pd.Series(cohort.data.y, cohort.data.X.index).notna().to_numpy()
+    score, scored = None, known & usable & ~seen
     if scored.any():
         labelled = cohort.subset(scored)
         score = _score(labelled, answers.made.take(scored), answers.outcome(labelled))
     absent = model.preprocessor.genes_[arrays.absent].tolist()
-    table, warnings = (
-        _table(cohort, answers, arrays.faults, seen, reasons),
-        _warnings(cohort, reasons, absent, seen),
-    )
+    table = _table(cohort, answers, arrays.faults, seen, reasons)
+    warnings = _warnings(cohort, reasons, absent, seen)
     result = Prediction(table, score, absent, warnings, cohort.data.notes, **answers.facts)
     explaining = partial(explained, result, model, arrays, cohort, answers.positive)
     return explaining() if explain else replace(result, _explained=partial(explaining, False))
