@@ -110,10 +110,12 @@ def publish_transfer() -> None:
     keys = [[task[0] for task in tasks], [task[2].name.split("__")[0] for task in tasks]]
     means = table.groupby([np.array(key) for key in keys]).mean().groupby(level=0).mean().T
     means.index = pd.MultiIndex.from_tuples(means.index, names=["Method", "Measure"])
-    scores = means.drop("skewed").unstack(sort=False)
-    scores.columns = [
-        f"{keys[0].count(design)} {design}: {'AUC' if name == 'auc' else 'balanced accuracy'}"
-        for design, name in scores.columns
-    ]
+    scores = pd.DataFrame(
+        {
+            f"{keys[0].count(design)} {design}: {title}": means[design].xs(name, level="Measure")
+            for design in means
+            for name, title in [("auc", "AUC"), ("balanced_accuracy", "balanced accuracy")]
+        }
+    )
     publish("transfer", scores.reset_index())
     publish("transfer-mix", means.loc["skewed", "left out"].reset_index(name="Mean"))
