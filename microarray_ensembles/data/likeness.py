@@ -80,7 +80,8 @@ def deviations(values: np.ndarray, centre_on: np.ndarray) -> np.ndarray:
     if values.shape[1] >= GENES_FOR_RANKS:
         frame = frame.rank(axis=1, pct=True)
     spread = frame[centre_on].std()
-    scores = ((frame - frame[centre_on].mean()) / (spread + spread.median())).fillna(0).to_numpy()
+    scale = spread + spread.dropna().median()
+    scores = ((frame - frame[centre_on].mean()) / scale.where(scale > 0)).fillna(0).to_numpy()
     scores = scores - scores.mean(axis=1, keepdims=True)
     return scores / np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-300)
 
