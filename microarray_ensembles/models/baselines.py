@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn import config_context
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import check_random_state
 
 from microarray_ensembles.models.classifier import (
@@ -137,12 +137,13 @@ class RandomForest(Classifier):
             sizes = np.bincount(codes)
             kept = 1.5 * np.quantile(sizes, 0.25, method="lower") / sizes[codes]
             bags = bags * (rng.random(bags.shape) < kept)
-        weights = bags / np.maximum(bags @ np.eye(codes.max() + 1)[codes], 1)[:, codes]
+        indicators = np.eye(codes.max() + 1)[codes]
+        weights = bags / np.maximum(bags @ indicators, 1)[:, codes]
         # Checking the same input for every tree would take as long as growing it.
         with config_context(skip_parameter_validation=True, assume_finite=True):
             self.trees_ = [
-                DecisionTreeClassifier(max_features="sqrt", random_state=rng)
-                .fit(by_gene, codes, own, check_input=False)
+                DecisionTreeRegressor(max_features="sqrt", random_state=rng)
+                .fit(by_gene, indicators, own, check_input=False)
                 .tree_
                 for own in weights
             ]
@@ -153,7 +154,7 @@ class RandomForest(Classifier):
 
     def _votes(self, X: NDArray) -> NDArray:
         values = X.astype(np.float32, copy=False)
-        return np.array([tree.predict(values) for tree in self.trees_])
+        return np.array([tree.predict(values)[:, :, 0] for tree in self.trees_])
 
     def _logits(self, X: NDArray) -> NDArray:
         return np.log(self._votes(X).mean(axis=0) / self.shares_ + 1e-9)

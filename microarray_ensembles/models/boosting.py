@@ -6,9 +6,9 @@
 __all__ = ['SelectBoosting']
 
 # %% ../../nbs/models/13_boosting.ipynb #a3276790
-from collections.abc import Callable, Iterator
-from functools import partial, reduce
-from typing import Any, Self
+from collections.abc import Iterator
+from functools import reduce
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,7 +22,7 @@ from microarray_ensembles.models.classifier import (
 )
 from .compiled import kernel
 from .losses import Squares
-from .members import Boosting, Problem
+from .members import Boosting, Problem, boosting_step
 
 # %% ../../nbs/models/13_boosting.ipynb #404d451b
 @kernel
@@ -52,6 +52,17 @@ def _slopes(
         three *= weights[c] * np.float32(c > b)
         for gene in range(len(slopes)):
             slopes[gene] += genes[a, gene] * one + genes[b, gene] * two + genes[c, gene] * three
+
+
+@kernel
+def _descend_by_samples(
+    genes: NDArray, targets: NDArray, weights: NDArray, n_steps: int, rule: tuple
+) -> NDArray:
+    coefficients, slopes = np.zeros_like(genes[0]), np.empty_like(genes[0])
+    for _ in range(n_steps):
+        _slopes(genes, targets, weights, coefficients, slopes)
+        boosting_step(coefficients, slopes, *rule)
+    return coefficients
 
 # %% ../../nbs/models/13_boosting.ipynb #b202602e
 def _without_crowd(rows: NDArray, positive: NDArray, rng: np.random.Generator) -> NDArray:
@@ -135,10 +146,12 @@ class SelectBoosting(Boosting, Classifier):
                 problems.append(Problem(rows, Squares(y[rows] == code), slopes, n_steps))
             yield problems
 
-    def _gradient(self, block: NDArray, loss: Squares) -> Callable[[NDArray, NDArray], Any]:
+    def _descend(self, block: NDArray, loss: Squares, n_steps: int, rule: tuple) -> NDArray:
         if len(block) <= max(block.shape[1], 200):
-            return partial(_slopes, block, loss.targets, loss.weights)
+            return _descend_by_samples(block, loss.targets, loss.weights, n_steps, rule)
         first = (loss.weights * loss.targets) @ block
         block *= np.sqrt(loss.weights)[:, None]
-        products = block.T @ block
-        return lambda coefficients, slopes: np.subtract(first, products @ coefficients, out=slopes)
+        products, coefficients = block.T @ block, np.zeros_like(first)
+        for _ in range(n_steps):
+            boosting_step(coefficients, first - products @ coefficients, *rule)
+        return coefficients

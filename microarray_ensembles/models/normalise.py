@@ -21,8 +21,12 @@ UNLOGGED = ("raw", "counts")
 
 def _row_medians(values: NDArray) -> NDArray:
     """As `np.nanmedian(values, axis=1)`, but several times faster. Overwrites `values`."""
+    length = values.shape[1]
+    if length > 2000 and not np.isnan(values.max(initial=0)):  # Short rows are quicker to sort.
+        values.partition(length // 2, axis=1)
+        return (values[:, : (length + 1) // 2].max(axis=1) + values[:, length // 2]) / 2
     values.sort(axis=1)  # NaN goes last
-    counts = np.full(len(values), values.shape[1])
+    counts = np.full(len(values), length)
     gaps = np.isnan(values[:, -1])
     counts[gaps] -= np.isnan(values[gaps]).sum(axis=1)
     rows = np.arange(len(values))

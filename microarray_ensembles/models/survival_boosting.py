@@ -6,7 +6,7 @@
 __all__ = ['SelectBoostingSurvival']
 
 # %% ../../nbs/models/13a_survival_boosting.ipynb #acd640c9
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .hazards import HazardModel
 from .losses import Cox
-from .members import Boosting, Problem
+from .members import Boosting, Problem, boosting_step
 
 # %% ../../nbs/models/13a_survival_boosting.ipynb #bfebb9b2
 class SelectBoostingSurvival(Boosting, HazardModel):
@@ -85,8 +85,9 @@ class SelectBoostingSurvival(Boosting, HazardModel):
         for out, loss, slopes in zip(left_out, losses, residuals @ genes, strict=True):
             yield [Problem(np.flatnonzero(~out), loss, slopes, n_steps)]
 
-    def _gradient(self, block: NDArray, loss: Cox) -> Callable[[NDArray, NDArray], Any]:
-        def gradient(coefficients: NDArray, slopes: NDArray) -> None:
-            slopes[:] = loss(block @ coefficients).residuals.astype(np.float32) @ block
-
-        return gradient
+    def _descend(self, block: NDArray, loss: Cox, n_steps: int, rule: tuple) -> NDArray:
+        coefficients = np.zeros_like(block[0])
+        for _ in range(n_steps):
+            slopes = loss(block @ coefficients).residuals.astype(np.float32) @ block
+            boosting_step(coefficients, slopes, *rule)
+        return coefficients
