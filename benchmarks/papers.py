@@ -5,9 +5,9 @@
     python benchmarks/papers.py sizes       # averaged sizes against one chosen in inner folds
     python benchmarks/papers.py variants    # Bosio's future work, on every two-class study
     python benchmarks/papers.py dittman     # the studies whose smaller class is at least 40%
-    python benchmarks/papers.py speed       # Dittman's Table II, against scikit-learn
 
-Apart from the last, results depend only on the seed. `--out DIR` keeps a paper's page and tables.
+Results depend only on the seed, and seed 0 rewrites the reproduction page's tables. `--out DIR`
+keeps a paper's own page. `speed.py papers` times Dittman's Table II against scikit-learn.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,16 +26,18 @@ from sklearn.ensemble import BaggingClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
+from tables import publish
 
-from microarray_ensembles import Dataset, ThinnedEnsemble, reproduce_bosio, reproduce_dittman
+from microarray_ensembles import Dataset, reproduce_bosio, reproduce_dittman
 from microarray_ensembles.evaluation.cohorts import as_cohorts
-from microarray_ensembles.evaluation.contenders import Contender
+from microarray_ensembles.evaluation.contenders import make_contenders
 from microarray_ensembles.evaluation.folds import Fold
 from microarray_ensembles.evaluation.planning import Design, plan_study
 from microarray_ensembles.evaluation.runner import Runner
 from microarray_ensembles.evaluation.study import Study
 from microarray_ensembles.papers import bosio, dittman
 from microarray_ensembles.papers.paired import paired_test
+from microarray_ensembles.papers.writeup import against_kun, paired_columns
 from microarray_ensembles.workflows.sources import Options, Source
 
 ENDPOINTS = {"maqc2_breast_D_pcr": "D", "maqc2_breast_E_er": "E"}
@@ -51,6 +54,7 @@ HARD_STUDIES = (
 )
 RARE_SHARE = 0.15  # 51 of the 340 training samples of MAQC-II F
 DRAWS, SEEDS = 5, 20
+SIZE_RULES = {"average": "averaged", "cv": "one size"}
 
 
 def load(name: str) -> Source:
@@ -110,64 +114,95 @@ def compare_nonexperts(seed: int, n_jobs: int) -> pd.DataFrame:
         studies = {s.name: with_rare_class(plan_validation(s, draw), draw) for s in sources}
         draws.append(bosio.run_bosio(studies, Runner(n_jobs), draw, variants, ())[0])
     scores = pd.concat(draws).fillna({"mcc": 0, "optimistic_mcc": 0})
-    scores["share"] = scores["nonexperts"] / (scores["experts"] + scores["nonexperts"])
-    return scores.groupby(["method", "dataset"]).agg(
-        share_dropped=("share", "mean"),
-        optimistic_mcc=("optimistic_mcc", "mean"),
-        draws_above_0=("optimistic_mcc", lambda mcc: (mcc > 0).sum()),
-        mcc=("mcc", "mean"),
+    both = pd.concat([scores, scores.assign(dataset="all seven")])
+    kun, kun_all = (
+        both[both["method"] == name].groupby("dataset", sort=False) for name in variants
     )
+    dropped = kun["nonexperts"].sum() / (kun["experts"].sum() + kun["nonexperts"].sum())
+    columns = {"Nonexperts": dropped.map("{:.0%}".format)}
+    for title, column, summary in [
+        ("Best MCC", "optimistic_mcc", "mean"),
+        ("Draws above 0", "optimistic_mcc", lambda mcc: f"{(mcc > 0).sum()} of {len(mcc)}"),
+        ("Averaged", "mcc", "mean"),
+    ]:
+        for name, own in zip(variants, (kun, kun_all), strict=True):
+            columns[f"{title}, {name}"] = own[column].agg(summary)
+    return pd.DataFrame(columns).reset_index(names="Study")
 
 
-def score_sizes(seeds: range, study: Study) -> pd.DataFrame:
-    """Both rules for the size, balanced and as published, on every split with every seed."""
+def score_sizes(shared: tuple[list[str], range], study: Study) -> pd.DataFrame:
+    """Some methods with both rules for the size, on every split with some seeds."""
     rows = []
     for split in study.splits:
         fold = Fold.prepare(study, split)
-        for method, size, seed in product(["thinning", "kun"], ["cv", "average"], seeds):
-            ensemble = ThinnedEnsemble(size=size, balanced=method == "thinning", random_state=seed)
-            scores = study.outcome.measure(fold.fit(study, Contender(method, ensemble))[1])
+        for method, seed, size in product(*shared, SIZE_RULES):
+            (contender,) = make_contenders([method], seed)
+            contender.classifier.set_params(size=size)
+            scores = study.outcome.measure(fold.fit(study, contender).predictions)
             rows.append(
-                {"method": method, "size": size, "auc": scores["auc"], "mcc": scores["mcc"]}
+                {"Method": method, "size": size, "AUC": scores["auc"], "MCC": scores["mcc"]}
             )
     return pd.DataFrame(rows).fillna(0)
 
 
-def compare_sizes(seed: int, n_jobs: int) -> list[pd.DataFrame]:
+def mean_and_range(values: pd.Series) -> str:
+    limits = f" ({values.min():.3f} to {values.max():.3f})" if np.ptp(values) > 5e-4 else ""
+    return f"{values.mean():.3f}{limits}"
+
+
+def compare_sizes(seed: int, n_jobs: int) -> dict[str, pd.DataFrame]:
     """The spread over seeds on the official splits, and the means in 2 runs of 5 folds."""
 
-    def scores(studies: dict[str, Study], n_seeds: int) -> pd.DataFrame:
-        seeds = range(seed, seed + n_seeds)
-        tables = Runner(n_jobs).map(score_sizes, seeds, list(studies.values()), "Studies")
-        return pd.concat(dict(zip(studies, tables, strict=True)), names=["study"])
+    def scores(studies: dict[str, Study], methods: list[str], n_seeds: int) -> pd.DataFrame:
+        shared = methods, range(seed, seed + n_seeds)
+        tables = Runner(n_jobs).map(score_sizes, shared, list(studies.values()), "Studies")
+        return pd.concat(dict(zip(studies, tables, strict=True)), names=["Study"])
 
-    official = scores({s.name: plan_validation(s, seed) for s in official_splits()}, SEEDS)
+    official = {s.name: plan_validation(s, seed) for s in official_splits()}
+    by_seed = scores(official, ["kun", "thinning"], SEEDS)
+    setting = by_seed["Method"] + ", " + by_seed["size"].map(SIZE_RULES)
+    spread = by_seed.groupby(["Study", setting])["MCC"].agg(mean_and_range).unstack()
     design = Design(folds=5, repeats=2, seed=seed)
     training = {s.name: s.cohorts[0].subset(~s.cohorts[0].held_out) for s in two_class_studies()}
-    crossed = scores({name: plan_study([cohort], design) for name, cohort in training.items()}, 1)
-    means = crossed.groupby(["method", "size", "study"]).mean()
-    gains = means.xs("average", level="size") - means.xs("cv", level="size")
-    return [
-        official.groupby(["method", "study", "size"])["mcc"].agg(["mean", "min", "max", "std"]),
-        means.groupby(["method", "size"]).mean(),
-        pd.DataFrame({key: paired_test(gain) for key, gain in gains.unstack("method").items()}).T,
-    ]
+    crossed = {name: plan_study([cohort], design) for name, cohort in training.items()}
+    means = (
+        scores(crossed, ["kun", "thinning", "aid"], 1).groupby(["size", "Study", "Method"]).mean()
+    )
+    averaged, one = (means.loc[size].unstack().swaplevel(axis=1) for size in SIZE_RULES)
+    paired = pd.DataFrame([paired_test(gain) for _, gain in (averaged - one).items()])
+    gains = pd.DataFrame({"Averaged": averaged.mean(), "One size": one.mean()})
+    gains = gains.assign(**paired_columns(paired)).sort_index()
+    return {"seeds": spread.reset_index(), "sizes": gains.reset_index(names=["Method", "Score"])}
 
 
-def compare_variants(seed: int, n_jobs: int) -> pd.DataFrame:
+def compare_variants(seed: int, n_jobs: int) -> dict[str, pd.DataFrame]:
     """Each variant against Kun, on the official split or else on the first of three folds."""
     studies = {s.name: plan_validation(s, seed) for s in two_class_studies()}
     small = {
         name: study for name, study in studies.items() if study.expression.shape[1] < FEW_GENES
     }
-    runs = [
-        (studies, bosio.TABLE_I | bosio.FUTURE_WORK),
-        (small, {"Kun": {}, "Kun, GaussianNB": {"expert": GaussianNB()}}),
-    ]
-    return pd.concat(
-        bosio.compare_with_kun(bosio.run_bosio(chosen, Runner(n_jobs), seed, variants, ())[0])
-        for chosen, variants in runs
-    )
+    runs = {
+        "variants": (studies, {"Kun": {}} | bosio.FUTURE_WORK | bosio.TABLE_I),
+        "other-expert": (small, {"Kun": {}, "Kun, GaussianNB": {"expert": GaussianNB()}}),
+    }
+    tables = {}
+    for name, (chosen, variants) in runs.items():
+        scores = bosio.run_bosio(chosen, Runner(n_jobs), seed, variants, ())[0]
+        tables[name] = against_kun(bosio.compare_with_kun(scores), list(variants))
+    return tables
+
+
+def bosio_tables(**settings: Any) -> dict[str, pd.DataFrame]:
+    result = reproduce_bosio(official_splits(), **settings)
+    scores, rivals, _, studies = (section.table for section in result.write_up.sections)
+    means = against_kun(result.tables["comparison"], list(bosio.TABLE_I))
+    return {"bosio": scores, "bosio-means": means, "bosio-studies": studies, "bosio-rivals": rivals}
+
+
+def dittman_tables(**settings: Any) -> dict[str, pd.DataFrame]:
+    sections = reproduce_dittman(balanced_studies(), **settings).write_up.sections
+    names = ["dittman-studies", "dittman", "dittman-wins", "dittman-anova", "dittman-paired"]
+    return {name: section.table for name, section in zip(names, sections, strict=True)}
 
 
 def roc_ranker(X: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -221,9 +256,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument(
-        "part", choices=["bosio", "nonexperts", "sizes", "variants", "dittman", "speed"]
-    )
+    parser.add_argument("part", choices=["bosio", "nonexperts", "sizes", "variants", "dittman"])
     parser.add_argument("--out")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1)
@@ -233,18 +266,17 @@ def main() -> None:
     settings = {"out": given.out, "n_jobs": given.jobs, "random_state": given.seed}
     match given.part:
         case "bosio":
-            print(reproduce_bosio(official_splits(), **settings))
+            tables = bosio_tables(**settings)
         case "nonexperts":
-            print(compare_nonexperts(given.seed, given.jobs).round(3).to_string())
+            tables = {"nonexperts": compare_nonexperts(given.seed, given.jobs)}
         case "sizes":
-            for table in compare_sizes(given.seed, given.jobs):
-                print(table.round(3).to_string(), end="\n\n")
+            tables = compare_sizes(given.seed, given.jobs)
         case "variants":
-            print(compare_variants(given.seed, given.jobs).round(3).to_string(index=False))
-        case "dittman":
-            print(reproduce_dittman(balanced_studies(), **settings))
-        case "speed":
-            print(pd.DataFrame(run()).round(2).to_string(index=False))
+            tables = compare_variants(given.seed, given.jobs)
+        case _:
+            tables = dittman_tables(**settings)
+    for name, table in tables.items():
+        publish(name, table, complete=given.seed == 0)
 
 
 if __name__ == "__main__":

@@ -186,7 +186,7 @@ def _believable(numbers: np.ndarray, strata: np.ndarray, table: np.ndarray) -> n
     swallows |= ((by_table > by_table.sum(axis=0) / 3) & (by_table >= 5)).any(axis=1)
     return np.where(swallows[numbers], len(counts) + np.arange(len(numbers)), numbers)
 
-
+# %% ../../nbs/data/18b_patients.ipynb #563149b6
 def tie_patients(
     patients: np.ndarray,
     evidence: Iterable[Evidence],

@@ -70,7 +70,7 @@ def _without_crowd(rows: NDArray, positive: NDArray, rng: np.random.Generator) -
     most = max(100, 20 * len(few))
     return rows if len(many) <= most else np.sort(np.r_[few, rng.choice(many, most, replace=False)])
 
-
+# %% ../../nbs/models/13_boosting.ipynb #a3db2cfc
 class SelectBoosting(Boosting, Classifier):
     """An average of linear models, each boosted on the most relevant genes of a subsample.
 

@@ -28,7 +28,7 @@ from ..outcomes.survival_metrics import is_survival
 def _keys(column: pd.Series) -> NDArray:
     return np.array(["" if pd.isna(value) else name_key(cell_text(value)) for value in column])
 
-
+# %% ../../nbs/models/15b_clinical.ipynb #5a7cc00c
 @dataclass
 class Covariates:
     """By name, each one's `levels` (none for numbers), and by column its `centre` and `scale`."""

@@ -103,7 +103,7 @@ class Problem(NamedTuple):
     slopes: NDArray
     n_steps: int
 
-
+# %% ../../nbs/models/12a_members.ipynb #470d7850
 class Boosting(Linear):
     """Base class of Select-Boosting. An outcome supplies `_problems` and `_descend`."""
 

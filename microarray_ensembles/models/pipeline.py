@@ -213,7 +213,7 @@ class Model(Pipeline):
         names = getattr(self.learner, "feature_names_in_", None)
         return values if names is None else pd.DataFrame(values, columns=names)
 
-
+# %% ../../nbs/models/16_pipeline.ipynb #8f4fbad7
 def as_model(estimator: Any) -> Any:
     """A `Model` for any pipeline from a `Preprocessor` to a classifier. Others stay as they are."""
     if type(estimator) is not Pipeline or not isinstance(estimator[0], Preprocessor):

@@ -61,7 +61,8 @@ def _difference(row: Mapping[str, Any]) -> str:
     return f"{row['difference']:+z.3f}{limits}"
 
 
-def _paired_columns(paired: pd.DataFrame) -> dict[str, Any]:
+def paired_columns(paired: pd.DataFrame) -> dict[str, Any]:
+    """Rows of `paired_test` as columns of text."""
     return {
         "Difference": [_difference(row) for _, row in paired.iterrows()],
         "Better, worse": [f"{row.better}, {row.worse}" for row in paired.itertuples()],
@@ -87,13 +88,14 @@ def _table_one(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Dataset", *bosio.TABLE_I])
 
 
-def _against_kun(comparison: pd.DataFrame, methods: Sequence[str]) -> pd.DataFrame:
+def against_kun(comparison: pd.DataFrame, methods: Sequence[str]) -> pd.DataFrame:
+    """Some rows of `compare_with_kun` as text. Kun must be among them."""
     shown = comparison.set_index("method").loc[list(methods)]
     table = pd.DataFrame(
         {
             "Optimistic": [_score(value, "") for value in shown["optimistic_mcc"]],
             "MCC": shown["mcc"].map(_score),
-            **_paired_columns(shown),
+            **paired_columns(shown),
         }
     )
     table.loc["Kun", ["Difference", "Better, worse", "p"]] = ""
@@ -163,7 +165,7 @@ def bosio_write_up(tables: Mapping[str, pd.DataFrame]) -> WriteUp:
             "Figure 2: Kun against other methods",
             "Mean MCC over the datasets, and each method minus Kun with a 95% interval across "
             "datasets. The paper compares with the MAQC-II teams, whose figures are not available.",
-            _against_kun(comparison, rivals),
+            against_kun(comparison, rivals),
             figures=[Figure("figure2", "Mean MCC", "plot_mean_mcc", (shown,), 4.2)],
         ),
         Section(
@@ -171,7 +173,7 @@ def bosio_write_up(tables: Mapping[str, pd.DataFrame]) -> WriteUp:
             "Kun with decision stumps as experts, with only the experts that reach a training MCC "
             "or rank among the best by it, and with classes weighted equally. The p-values are not "
             "adjusted for the number of variants.",
-            _against_kun(comparison, ["Kun", *bosio.FUTURE_WORK]),
+            against_kun(comparison, ["Kun", *bosio.FUTURE_WORK]),
         ),
         Section(
             "Nonexperts and ensemble size",
@@ -230,7 +232,7 @@ def _paired_text(paired: pd.DataFrame) -> pd.DataFrame:
         {
             "Comparison": paired["method"] + " - " + paired["against"],
             "Scored on": paired["scored_on"],
-            **_paired_columns(paired),
+            **paired_columns(paired),
         }
     )
 

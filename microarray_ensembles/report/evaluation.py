@@ -52,7 +52,7 @@ def _score_figures(f: Findings) -> dict[str, str]:
 def _spoken(f: Findings, table: pd.DataFrame, column: str = "class") -> pd.DataFrame:
     return table.assign(**{column: [spoken(name, f.study["target"]) for name in table[column]]})
 
-
+# %% ../../nbs/report/04_evaluation.ipynb #a9754d1e
 def _gene_figures(f: Findings) -> dict[str, str]:
     name = partial(spoken, target=f.study["target"])
     figures = {"pca": figure_uri(plots.plot_pca, _spoken(f, f.pca, "label"), name(f.positive))}

@@ -34,7 +34,7 @@ def _columns(table: pd.DataFrame) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
-
+# %% ../../nbs/workflows/00_result.ipynb #3593014f
 class Evaluation(Findings):
     """What `evaluate` returns: the tables of `Findings`, and ways to show and save them."""
 

@@ -74,7 +74,7 @@ class Reading(TypedDict, total=False):
     quantity: str
     cls_order: str
 
-
+# %% ../../nbs/workflows/05_sources.ipynb #916f2cc3
 @dataclass(frozen=True)
 class Options:
     """The keys in the table above."""
@@ -159,7 +159,7 @@ def read_another(
         del own["annotation"]
         return _read(source, own, known_genes)
 
-
+# %% ../../nbs/workflows/05_sources.ipynb #ed564304
 def _with_roles(tables: list[Dataset], test: Any, each: list[Options], **more: Any) -> list[Cohort]:
     """The tables as cohorts, with the roles that the options name: one for all, or one each."""
     options = each[0]
