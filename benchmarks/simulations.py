@@ -249,11 +249,15 @@ def coverages(designs: list[Design], real: bool, runner: Runner, seeds: range) -
 
 
 REAL_DESIGNS = [DESIGNS[0], DESIGNS[2], DESIGNS[14]]
+GAPS = "The same, where a third of the ages are missing"
+SCRAMBLED = "The same, where age is given as ten groups, numbered out of order"
 # The log-odds or log hazard ratio of a standard deviation of age and of the genes' own factor.
 ADDED_DESIGNS = {
     "Genes are noise": (1, 0, 0),
     "Genes only echo age": (1, 0, 1),
-    "The same, with a signal of their own that is 0.8 of age's": (1, 0.8, 1),
+    GAPS: (1, 0, 1),
+    SCRAMBLED: (1, 0, 1),
+    "Genes echo age, with a signal of their own that is 0.8 of age's": (1, 0.8, 1),
     "The same, with one that is 1.2 of age's": (1, 1.2, 1),
 }
 
@@ -267,6 +271,10 @@ def verdict_on_adding(shared: tuple[str, str], seed: int) -> tuple[bool, float]:
     X[:, 20:40] += factor[:, None]
     known = pd.DataFrame({"age": 60 + 10 * age, "grade": rng.choice(list("ABC"), 200)})
     known["grade"] = known.grade.mask(rng.random(200) < 0.1)
+    if name == GAPS:
+        known["age"] = known.age.mask(rng.random(200) < 1 / 3)
+    if name == SCRAMBLED:
+        known["age"] = rng.permutation(10)[pd.qcut(age, 10, labels=False)]
     risk = clinical * age + own * factor
     y = survival_times(risk, 2, rng) if kind == "survival" else 1.5 * risk > rng.logistic(size=200)
     cohorts = as_cohorts(X, y, "none", batch="none", covariates=known)

@@ -21,6 +21,8 @@ from .names import find_name
 
 # %% ../../nbs/data/20_annotations.ipynb #1f599d7b
 _BLANKS = {mark.casefold() for mark in NO_VALUE} | {"-", "unknown", "unk", "missing", "nd", "n.d."}
+_BLANKS |= {"no data", "no information", "not known", "not stated", "not recorded", "not done"}
+_BLANKS |= {"not assessed", "not evaluated", "not evaluable", "not determined"}
 
 
 def as_texts(values: pd.Series) -> pd.Series:
@@ -53,7 +55,7 @@ def as_measurements(texts: pd.Series) -> pd.Series:
     known = texts.dropna().astype(str).str.normalize("NFKC").str.replace("−", "-")
     known = _without_thousands(known.str.replace(r"(\d)[ '](\d{3})", r"\1\2", regex=True))
     numbers = pd.to_numeric(known.str.replace(",", "."), errors="coerce").astype(float)
-    codes = numbers.isin([-9, -99, -999, -9999, 999, 9999])
+    codes = numbers.isin([-9, -99, -999, -9999, 99, 999, 9999])
     codes &= (numbers.abs() > 5 * numbers[~codes].abs().max()) | (numbers < 0) & (
         numbers[~codes].min() >= 0
     )

@@ -42,7 +42,7 @@ def random_effects(values: ArrayLike, margins: ArrayLike) -> tuple[float, float,
             fit = combine_effects(values, variances, method_re="dl")
         between, i_squared = max(fit.tau2, 0), max(fit.i2, 0)  # statsmodels lets both go below 0.
     weights = 1 / (variances + between)
-    mean, margin = np.average(values, weights=weights), 1.96 / np.sqrt(weights.sum())
+    mean, margin = np.average(values, weights=weights), 1.96 * np.sqrt(2 / weights.sum())
     return mean, mean - margin, mean + margin, i_squared
 
 

@@ -14,12 +14,19 @@ import numpy as np
 import pandas as pd
 
 from ..base.errors import InputError
-from ..base.phrases import quoted
+from ..base.phrases import command_line, quoted
 from ..data.alignment import aligned_values
 from ..data.annotations import with_annotations
 from ..data.covariates import read_covariate
 from ..data.dataset import Dataset
-from ..data.follow_up import CENSORED, EVENT, by_horizon, read_events, read_times
+from microarray_ensembles.data.follow_up import (
+    CENSORED,
+    EVENT,
+    by_horizon,
+    event_column,
+    read_events,
+    read_times,
+)
 from ..data.names import find_name
 
 # %% ../../nbs/evaluation/00a_endpoints.ipynb #a9f8b3bb
@@ -71,6 +78,14 @@ def _followed(data: Dataset, endpoint: Question) -> Outlined:
     written = _values(data, data.y if event is None else event, "event")
     times = read_times(_values(data, endpoint.time, "time"), written)
     events, spellings = read_events(written, value)
+    if spellings and not (events == 0).any() and events[times.notna()].hasnans:
+        if value is None:
+            raise InputError(
+                f"'{written.name}' marks only the events, and is blank for other patients who were "
+                "followed. If they are censored, say so with --event "
+                f"{command_line([f'{written.name}={spellings[0]}'])}. If not, blank their times."
+            )
+        events = events.fillna(0)
     meaning, target = f"'{written.name}' is {quoted(spellings) or 'never the event'}", written.name
     notes = [*data.notes, f"The event is where {meaning}, and the time is '{times.name}'."]
     labels = events.map({1: EVENT, 0: CENSORED}).where(times.notna())
@@ -100,7 +115,7 @@ def outline(data: Dataset, endpoint: Question) -> Outlined:
     given = [] if given is None else given
     if not isinstance(given, pd.DataFrame) and not all(isinstance(name, str) for name in given):
         raise InputError("Give covariates as the names of annotations, or as a DataFrame.")
-    names = [name.partition("=")[0] for name in endpoint[:2] if isinstance(name, str)]
+    names = [event_column(name) for name in endpoint[:2] if isinstance(name, str)]
     outlined = Outlined(data := with_annotations(data, [*names, *map(str, given)]))
     if any(part is not None for part in endpoint[:3]):
         outlined = _followed(data, endpoint)

@@ -9,7 +9,6 @@ __all__ = ['GeneTests', 'centred_within', 'gene_tests', 'false_discovery_rates']
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import stats
 from scipy.sparse import coo_array
 from statsmodels.stats.multitest import multipletests
@@ -28,9 +27,11 @@ class GeneTests(NamedTuple):
         return 2 * stats.t.sf(np.abs(self.t), self.freedom)
 
 
-def centred_within(values: np.ndarray, cohorts: np.ndarray) -> np.ndarray:
-    """`values` less the mean of their cohort."""
-    return values - pd.Series(values).groupby(cohorts).transform("mean").to_numpy()
+def centred_within(values: np.ndarray, sets: np.ndarray) -> np.ndarray:
+    """`values` less the mean of their set, in place."""
+    for number in np.unique(sets):
+        values[sets == number] -= values[sets == number].mean(axis=0)
+    return values
 
 
 def gene_tests(
@@ -38,10 +39,11 @@ def gene_tests(
     outcome: np.ndarray,
     patients: np.ndarray | None,
     measured: np.ndarray | None = None,
+    n_sets: int = 1,
 ) -> GeneTests:
-    """For samples x `genes` and an `outcome`, both centred. A cell that is not `measured` is 0."""
+    """For samples x `genes` and an `outcome`, centred in `n_sets`. Cells not `measured` are 0."""
     measured = np.ones((len(genes), 1), dtype=bool) if measured is None else measured
-    outcome, freedom = outcome.astype(genes.dtype), np.maximum(measured.sum(axis=0) - 2, 1)
+    outcome, freedom = outcome.astype(genes.dtype), np.maximum(measured.sum(axis=0) - n_sets - 1, 1)
     products, squares = (outcome @ genes).astype(float), np.maximum(outcome**2 @ measured, 1e-12)
     unexplained = np.einsum("sg,sg->g", genes, genes) - products**2 / squares
     effect = products / squares / np.sqrt(np.maximum(unexplained, 1e-12) / freedom)

@@ -22,7 +22,12 @@ from ..base.errors import InputError, about, check_choice, check_count
 from ..base.phrases import counted, quoted
 from ..data.checks import find_concerns, misscaled
 from ..data.concerns import Concern
-from ..data.covariates import check_covariates, read_covariate
+from microarray_ensembles.data.covariates import (
+    check_coding,
+    check_covariates,
+    covariate_note,
+    read_covariate,
+)
 from ..data.dataset import class_counts
 from ..data.follow_up import EVENT, censoring_concerns
 from ..data.gene_names import shared_names
@@ -350,6 +355,10 @@ def _factors(matrix: _Matrix, strata: np.ndarray, table: np.ndarray) -> pd.DataF
     )
 
 # %% ../../nbs/evaluation/03c_joining.ipynb #b58bbce9
+def _sides(cohorts: list[Cohort]) -> np.ndarray:
+    return np.concatenate([2 * k + cohort.held_out for k, cohort in enumerate(cohorts)])
+
+
 def _outcome(cohorts: list[Cohort], labels: pd.Series, design: Design, adapt: bool) -> Outcome:
     first, held_out = cohorts[0], np.concatenate([cohort.held_out for cohort in cohorts])
     for_classes = {"positive": design.positive, "prevalence": design.prevalence}
@@ -361,9 +370,8 @@ def _outcome(cohorts: list[Cohort], labels: pd.Series, design: Design, adapt: bo
         _check_class_names(cohorts)
         return Classes.of(labels, ~held_out, design.positive, adapt, design.aim)
     y = survival_array(labels == EVENT, pd.concat([cohort.times for cohort in cohorts]))
-    sides = np.concatenate([2 * k + cohort.held_out for k, cohort in enumerate(cohorts)])
     values = " or ".join(dict.fromkeys(cohort.event_value for cohort in cohorts))
-    return Survival.learnable(y, ~held_out, sides, design.at, values)
+    return Survival.learnable(y, ~held_out, _sides(cohorts), design.at, values)
 
 
 def _covariates(cohorts: list[Cohort], labels: pd.Series) -> pd.DataFrame | None:
@@ -376,9 +384,25 @@ def _covariates(cohorts: list[Cohort], labels: pd.Series) -> pd.DataFrame | None
     if cohorts[0].times is not None:
         times = pd.concat([cohort.times for cohort in cohorts], ignore_index=True)
     check_covariates(table, labels.reset_index(drop=True), times)
+    for name in table:
+        check_coding(table[name], _sides(cohorts))
     return table.set_axis(labels.index)
 
 
+def _beyond_reach(outcome: Outcome, patients: np.ndarray) -> list[Concern]:
+    if not isinstance(outcome, Classes) or not outcome.aim or outcome.positive is None:
+        return []
+    (rate, value), served = outcome.aim, outcome.aim.served(outcome.positive)
+    if value <= (count := len(set(patients[outcome.codes == served]))) / (count + 1):
+        return []
+    text = (
+        f"With {count} training patients in '{outcome.names[served]}', no threshold can promise a "
+        f"{rate} of {100 * value:g}%. It was set to miss none of them, which should give about "
+        f"{count / (count + 1):.0%}."
+    )
+    return [Concern("threshold", text)]
+
+# %% ../../nbs/evaluation/03c_joining.ipynb #8b666990
 def _matrix(cohorts: list[Cohort], design: Design, adapt: bool) -> _Matrix:
     first, last = cohorts[0], cohorts[-1]
     preprocessor = preprocessor_for(first, design)
@@ -399,7 +423,8 @@ def join_cohorts(cohorts: list[Cohort], design: Design, adapt: bool = False) -> 
     covariates, signal = _covariates(cohorts, labels), outcome.signal()
     if design.prevalence is not None and isinstance(outcome, Classes):
         shares = class_shares(design.prevalence, outcome.names, outcome.positive)
-        platforms = platforms and replace(platforms, shares=shares)
+        # A cohort that is only scored has a mix of its own, whatever that of future patients.
+        platforms = replace(platforms, shares=shares) if platforms and adapt else platforms
     shared = ~np.isnan(values[held_out]).all(axis=0) if held_out.any() else slice(None)
     patients, tied = find_patients(cohorts, values[:, shared], labels)
     factors = _factors(matrix, signal, table)
@@ -410,6 +435,8 @@ def join_cohorts(cohorts: list[Cohort], design: Design, adapt: bool = False) -> 
     samples["batch"] = None if batch is None else batch.to_numpy()
     concerns, notes = _remarks(matrix, design)
     concerns += [*tied, *confounding(factors[~held_out], signal[~held_out])]
+    concerns += _beyond_reach(outcome.take(~held_out), patients[~held_out])
+    notes += [] if covariates is None else [covariate_note(covariates)]
     expression, kept = pd.DataFrame(values, labels.index, matrix.genes, copy=False), patients >= 0
     return Study(
         expression if kept.all() else expression[kept],

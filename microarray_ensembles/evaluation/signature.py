@@ -42,19 +42,20 @@ def normalised_values(study: Study) -> pd.DataFrame:
 def _tested(study: Study, values: pd.DataFrame) -> Iterator[tuple[Contrast, np.ndarray, GeneTests]]:
     """Each contrast on the training samples, with their centred genes and its tests."""
     rows = ~study.held_out
-    genes = values.to_numpy()[rows]
-    genes -= genes.mean(axis=0)
+    contrasts, sets = study.outcome.take(rows).contrasts(), study.cohorts[rows]
+    batches = study.samples[rows].groupby(["cohort", "batch"], dropna=False).ngroup().to_numpy()
+    # Where the batches hold one outcome each, the genes are described, but cannot be tested.
+    testable = all(pd.Series(c.values).groupby(batches).nunique().max() > 1 for c in contrasts)
+    sets = batches if testable else sets
+    genes = centred_within(values.to_numpy()[rows], sets)
     measured = None
     if study.platforms:
         measured = ~np.isnan(study.platforms.spreads[:, values.columns])[study.cohorts[rows]]
         genes *= measured
-    for contrast in study.outcome.take(rows).contrasts():
-        outcome = centred_within(contrast.values, study.cohorts[rows])
-        yield (
-            contrast._replace(values=outcome),
-            genes,
-            gene_tests(genes, outcome, study.groups(rows), measured),
-        )
+    for contrast in contrasts:
+        outcome = centred_within(contrast.values.astype(float), sets)
+        tests = gene_tests(genes, outcome, study.groups(rows), measured, len(set(sets)))
+        yield contrast._replace(values=outcome), genes, tests._replace(t=tests.t * testable)
 
 # %% ../../nbs/evaluation/11_signature.ipynb #802ea35d
 SELECTED_GENES = 50

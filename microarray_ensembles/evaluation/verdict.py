@@ -20,6 +20,8 @@ from .batches import association, comparable_sets
 from .intervals import estimate_within
 from .permutation import PermutationTest
 from .study import Study
+from ..models.clinical import Clinic
+from ..models.left_out import gene_scores
 from ..outcomes.outcome import Metric, Outcome, Predictions, ScoringPlan
 
 # %% ../../nbs/evaluation/13_verdict.ipynb #fbee22a0
@@ -45,11 +47,21 @@ def _suspects(factors: pd.DataFrame, signal: np.ndarray) -> dict[str, pd.Series]
 # %% ../../nbs/evaluation/13_verdict.ipynb #411e2d04
 def within_batches(study: Study, predictions: Predictions, plan: ScoringPlan) -> pd.DataFrame:
     """A row for each suspect `factor`: the `samples` compared, the `score`, `low` and `high`."""
+    scored = np.unique(plan.samples)
+    suspects = _suspects(study.factors.iloc[scored], study.outcome.take(scored).signal())
+    return _scores_within(suspects.items(), study, predictions, plan)
+
+
+def _scores_within(
+    factors: Iterable[tuple[str, pd.Series]],
+    study: Study,
+    predictions: Predictions,
+    plan: ScoringPlan,
+) -> pd.DataFrame:
     positions, made = _per_sample(predictions, plan)
     outcome, rows = study.outcome.take(positions), []
-    signal = outcome.signal()
-    for name, factor in _suspects(study.factors.iloc[positions], signal).items():
-        sets = comparable_sets(factor, signal)
+    for name, factor in factors:
+        sets = comparable_sets(factor, outcome.signal())
         mixed = np.isin(sets, [k for k in set(sets) - {-1} if outcome.take(sets == k).pairs()])
         limits = (np.nan,) * 3
         if mixed.any() and outcome.covers(mixed):
@@ -60,7 +72,7 @@ def within_batches(study: Study, predictions: Predictions, plan: ScoringPlan) ->
         rows.append((name, mixed.sum(), *limits))
     return pd.DataFrame(rows, columns=["factor", "samples", "score", "low", "high"])
 
-
+# %% ../../nbs/evaluation/13_verdict.ipynb #d562ee2b
 def batch_limits(within: pd.DataFrame, outcome: Outcome) -> Iterator[Concern]:
     """A limit for each factor within which the score does not hold."""
     metric, noun = outcome.metrics[0], outcome.noun
@@ -142,6 +154,33 @@ def weigh(
         score, low = within.loc[within.score.idxmin(), ["score", "low"]]
     return Verdict("yes", f"Yes: gene expression {does}{_how_well(score, low, metric)}.")
 
+# %% ../../nbs/evaluation/13_verdict.ipynb #cc49ed2d
+def _echo(study: Study, predictions: Predictions, plan: ScoringPlan) -> Verdict | None:
+    scored = np.unique(plan.samples)
+    known = pd.DataFrame(study.covariates).iloc[scored].reset_index(drop=True)
+    factors = [(f"'{name}'", column) for name, column in known.items()]
+    whole = known.notna().all(axis=1).to_numpy()
+    outcome = study.outcome.take(scored)
+    if len(factors) > 1 and whole.mean() >= 0.5 and outcome.covers(whole):
+        clinic = Clinic.fit(known[whole], outcome.take(whole).y())
+        risks = gene_scores(clinic.model, clinic.inputs(known)).T
+        factors += [("their clinical risk", pd.Series(risk).where(whole)) for risk in risks]
+    within, metric = _scores_within(factors, study, predictions, plan), outcome.metrics[0]
+    for name, samples, score, low, high in within.itertuples(index=False):
+        if not low > metric.chance:
+            found = f"no patients with different outcomes are known to be alike in {name}"
+            if samples and not np.isnan(score):
+                found = (
+                    f"among {samples} samples, compared with those alike in {name}, its "
+                    f"{metric.title} is {score:.2f} (95% interval {low:.2f} to {high:.2f})"
+                )
+            return Verdict(
+                "unclear",
+                "Unclear: gene expression improves on the clinical model, but may only echo the "
+                f"covariates, since {found}.",
+            )
+    return None
+
 # %% ../../nbs/evaluation/13_verdict.ipynb #54ac855d
 def weigh_added(
     added: Mapping[str, Any],
@@ -186,5 +225,7 @@ def judge(
     verdict = weigh(row, study.outcome, concerns, test, within)
     if added:
         verdict = weigh_added(added, verdict, study, concerns, test)
+        if verdict.answer == "yes":
+            verdict = _echo(study, predictions, plan) or verdict
     text = " ".join([verdict.text, *(c.text for c in concerns if c.effect == "qualify")][:2])
     return verdict._replace(text=text), within, concerns if verdict.artefact else study.concerns

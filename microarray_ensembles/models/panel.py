@@ -31,6 +31,8 @@ def _anchors(preprocessor: Preprocessor, ranked: NDArray, max_genes: int) -> NDA
     candidates = np.flatnonzero(free)
     if not preprocessor.normalize or max_genes >= len(first) or not len(candidates):
         return candidates[:0]
+    gaps = preprocessor.gap_shares()[candidates]
+    candidates = candidates[gaps <= np.quantile(gaps, 0.25)]
     share = 0.75 if preprocessor.scale_ in UNLOGGED else 0.5  # Most unlogged values are background.
     bright = candidates[guard.means[candidates] >= np.quantile(guard.means[candidates], share)]
     return bright[top_genes(-guard.spread[bright][None], count)] if count else bright[:0]
@@ -46,7 +48,8 @@ def panel_model(fitted_model: Model, max_genes: int) -> Model:
         weights = np.apply_along_axis(step.open, 1, np.asarray(weights)) if traceable else None
     if weights is None:
         raise InputError("This method does not weigh genes, so it cannot choose a panel.")
-    ranking = top_genes(np.abs(weights), max_genes + 20)
+    measured = 1 - preprocessor.gap_shares()[preprocessor.outputs_]
+    ranking = top_genes(np.abs(weights) * measured**2, max_genes + 20)
     if weights.any():
         ranking = ranking[weights[:, ranking].any(axis=0)]
     ranked, first = preprocessor.outputs_[ranking], first_of_id(preprocessor.genes_)

@@ -140,20 +140,24 @@ class Model(Pipeline):
         """New arrays as `learner` takes them, with the faults of each."""
         preprocessor = self.preprocessor
         arrays = preprocessor.examine(X)
-        shares = (
-            _gene_shares(self.steps[1:]) if preprocessor.strict and arrays.empty.any() else None
-        )
-        genes, outputs = preprocessor.get_feature_names_out(), preprocessor.outputs_
-        if shares is not None:
-            if shares @ arrays.absent[outputs] > MOST_ABSENT_WEIGHT:
-                raise InputError(_lost_weight(shares, arrays.absent[outputs], genes, "absent"))
-            empty = arrays.empty[:, outputs]
-            for row in np.flatnonzero((empty @ shares > MOST_EMPTY_WEIGHT) & (arrays.faults == "")):
-                arrays.faults[row] = _lost_weight(shares, empty[row], genes, "empty")
+        if preprocessor.strict and arrays.empty.any():
+            if lack := self.lost_weight(arrays.absent[None], MOST_ABSENT_WEIGHT, "absent")[0]:
+                raise InputError(lack)
+            gaps = self.lost_weight(arrays.empty, MOST_EMPTY_WEIGHT)
+            arrays.faults = np.where(arrays.faults == "", gaps, arrays.faults)
         if self.covariates and covariates is not None:
             unplaced = self.clinic_.covariates.faults(covariates)
             arrays.faults = np.where(arrays.faults == "", unplaced, arrays.faults)
         return arrays
+
+    def lost_weight(self, lost: NDArray, most: float, state: str = "empty") -> NDArray:
+        """For each row of `lost` genes, words that name them if they weigh over `most`, or ""."""
+        texts, lost = np.full(len(lost), "", dtype=object), lost[:, self.preprocessor.outputs_]
+        if lost.any() and (shares := _gene_shares(self.steps[1:])) is not None:
+            genes = self.preprocessor.get_feature_names_out()
+            for row in np.flatnonzero(lost @ shares > most):
+                texts[row] = _lost_weight(shares, lost[row], genes, state)
+        return texts
 
     def deciding(self, values: NDArray, covariates: pd.DataFrame | None = None) -> tuple[Any, Any]:
         """The estimator that has the last word on preprocessed `values`, and what it takes."""

@@ -145,6 +145,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         peaks = np.fmax.reduce(values, axis=1)
         self.normaliser_.adjust(values)
         self.guard_ = Guard.learn(peaks, values, normalised=len(self.normaliser_.anchors) > 0)
+        self._gaps = np.isnan(values).mean(axis=0)
         values = self._fill(values)
         self.guard_.fingerprints = fingerprints(values)
         return values
@@ -174,6 +175,10 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         return recognised(
             fingerprints(arrays.values), self.guard_.fingerprints, arrays.absent.mean()
         )
+
+    def gap_shares(self) -> NDArray:
+        """How often each of `genes_` was empty in training. A model file does not keep them."""
+        return getattr(self, "_gaps", np.zeros(len(self.genes_)))
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray:
         """The gene id of each output column."""

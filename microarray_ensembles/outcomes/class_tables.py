@@ -115,13 +115,13 @@ def calibration_table(
     bins: int = 5,
 ) -> pd.DataFrame:
     """For each class and bin: the mean `risk`, the `observed` share, and how many `samples`."""
-    once_each, rows = plan.once_each, []
+    weights, rows = plan.once_per_patient, []
     for k in [] if np.isnan(predictions.risks).any() else _stated_classes(positive, predictions):
         which = np.minimum(predictions.risks[:, k] * bins, bins - 1).astype(int)
         for inside in (which == number for number in np.unique(which)):
             pairs = [predictions.risks[inside, k], predictions.truth[inside] == k]
-            risk, observed = np.average(pairs, axis=1, weights=once_each[inside])
-            rows.append((names[k], risk, observed, once_each[inside].sum()))
+            risk, observed = np.average(pairs, axis=1, weights=weights[inside])
+            rows.append((names[k], risk, observed, weights[inside].sum()))
     table = pd.DataFrame(rows, columns=["class", "risk", "observed", "samples"])
     share, n = table[["observed", "samples"]].to_numpy(float).T
     low, high = beta.interval(0.95, n * share + 0.5, n * (1 - share) + 0.5)

@@ -160,9 +160,13 @@ class Aim(NamedTuple):
             raise InputError("Give a sensitivity or a specificity, as a share such as 0.9.")
         return aims[0] if aims else None
 
+    def served(self, positive: int) -> int:
+        """The class whose samples it is about."""
+        return positive if self.rate == "sensitivity" else 1 - positive
+
     def threshold(self, scores: np.ndarray, codes: np.ndarray, positive: int) -> float:
         """The score above which the second class is called, from left-out `scores` for it."""
-        served = positive if self.rate == "sensitivity" else 1 - positive
+        served = self.served(positive)
         sign = 1 if served else -1
         own = np.sort(sign * scores[(codes == served) & ~np.isnan(scores)])
         missed = max(int((1 - self.value) * (len(own) + 1) + 1e-9), 1)
@@ -300,7 +304,7 @@ class Classes:
         tables = {}
         if self.positive is not None:
             risks = {name: made.risks[:, self.positive] for name, made in methods.items()}
-            case, weights = headline.truth == self.positive, plan.once_each
+            case, weights = headline.truth == self.positive, plan.once_per_patient
             tables["calibration_line"] = calibration_line(case, risks[next(iter(risks))], weights)
             tables["decision_curve"] = decision_table(case, risks, weights)
         return tables | {

@@ -82,6 +82,11 @@ class ScoringPlan:
         """Weights under which each sample counts once, however often it was scored."""
         return 1 / np.bincount(self.samples)[self.samples]
 
+    @property
+    def once_per_patient(self) -> np.ndarray:
+        """Weights under which each patient counts once in each stratum."""
+        return 1 / self.rows.groupby(["patient", "stratum"])["fold"].transform("size").to_numpy()
+
 # %% ../../nbs/outcomes/00_outcome.ipynb #a66a41db
 class Contrast(NamedTuple):
     """What one row of a model's gene weights is about, and the `sign` that makes it so."""

@@ -60,7 +60,9 @@ def _check_follow_up(y: np.ndarray, training: np.ndarray, sides: np.ndarray) -> 
     if len(np.unique(y["time"])) < 3:
         raise InputError("The times hardly differ, so they are no follow-up. Check --time.")
     usual = pd.Series(y["time"]).groupby(sides).quantile(0.75)
-    if usual.max() > 8 * usual.min():
+    until = pd.Series(y["time"]).where(y["event"]).groupby(sides).median()
+    # A young study is short, but in another unit the events come at another pace too.
+    if usual.max() > (4.5 if until.max() > 4.5 * until.min() else 8) * usual.min():
         raise InputError(
             f"Follow-up runs to about {usual.min():.3g} in one cohort and {usual.max():.3g} in "
             "another, as if they had different units. Give all times in one."

@@ -98,8 +98,9 @@ def hazard_ratio(patients: pd.DataFrame, refitted: bool) -> pd.DataFrame:
 # %% ../../nbs/outcomes/06_survival_tables.ipynb #a8e24234
 def survival_calibration(made: Predictions, plan: ScoringPlan, at: float) -> pd.DataFrame:
     """For each bin: the mean `risk`, the chance `observed` by `at`, and how many `samples`."""
-    first = np.unique(plan.samples, return_index=True)[1]
-    risks, truth = pd.Series(made.risks[:, 0]).groupby(plan.samples).mean(), made.truth[first]
+    patients = plan.rows["patient"].to_numpy()
+    first = np.unique(patients, return_index=True)[1]
+    risks, truth = pd.Series(made.risks[:, 0]).groupby(patients).mean(), made.truth[first]
     bins, rows = np.clip(truth["event"].sum() // 10, 2, 5), []
     for _, own in risks.reset_index(drop=True).groupby(
         ((risks.rank() - 1) * bins // len(risks)).to_numpy()
@@ -137,9 +138,9 @@ def survival_tables(
         groups.append({"group": GROUPS[int(high)], **counts, **read_curve(curves[-1], at)[1:4]})
         curves[-1].insert(0, "group", GROUPS[int(high)])
     risks = {name: own.risks[:, 0] for name, own in methods.items()}
-    case, weights = made.truth["case"], made.truth["weight"] * plan.once_each
+    case, weights = made.truth["case"], made.truth["weight"] * plan.once_per_patient
     # The weights stand in for the censored, but add no patients.
-    known = plan.once_each @ (weights > 0) / (weights.sum() or 1)
+    known = plan.once_per_patient @ (weights > 0) / (weights.sum() or 1)
     return {
         "predictions": _prediction_table(methods, plan),
         "survival_curves": pd.concat(curves, ignore_index=True),

@@ -16,7 +16,7 @@ import pandas as pd
 from ..data.dataset import describe_classes
 from ..evaluation.findings import Findings
 from ..outcomes.class_names import spoken
-from .numbers import number, percent_interval
+from .numbers import number, percent, percent_interval
 from .page import figure_uri
 
 # %% ../../nbs/report/02a_classes.ipynb #91cf6f20
@@ -60,7 +60,8 @@ def _threshold_in_words(findings: Findings) -> str:
         return "Each call was the most probable class, taking the classes as equally common."
     ((rate, value),) = aim.items()
     return (
-        f"The threshold was set for {value:.0%} {rate}, on left-out scores of the training samples."
+        f"The threshold was set for {100 * value:g}% {rate}, on left-out scores of the training "
+        "samples."
     )
 
 
@@ -91,7 +92,7 @@ def _tiles(findings: Findings) -> list[tuple[str, str, str]]:
             ("Balanced accuracy", f"{row.balanced_accuracy:.0%}", f"guessing gives {chance:.0%}")
         ]
     return [
-        (name.capitalize(), f"{row[name]:.0%}", f"{percent_interval(row, name)} of {own}")
+        (name.capitalize(), percent(row[name]), f"{percent_interval(row, name)} of {own}")
         for name, own in zip(
             ["sensitivity", "specificity"], both_classes(findings.study), strict=True
         )
@@ -109,7 +110,7 @@ def _call_table(findings: Findings) -> pd.DataFrame:
         "npv": f"NPV: calls of {negative} that are right",
     }
     cells = [
-        (title, f"{row[name]:.0%} ({percent_interval(row, name)})")
+        (title, f"{percent(row[name])} ({percent_interval(row, name)})")
         for name, title in titles.items()
         if not pd.isna(row[name])
     ]

@@ -99,7 +99,8 @@ def _models(findings: Findings) -> str:
             f" The clinical model, on {in_words(names, 30)}, was {CLINIC}. Numbers were "
             "standardised, each level had a term, and gaps took the training mean. The combined "
             "model added the score that the main model gave each training sample while it was "
-            "left out."
+            "left out. A gain counted only if that score also told apart patients who were alike "
+            "in each covariate."
         )
     return text
 
@@ -115,7 +116,10 @@ def _scoring(findings: Findings) -> str:
     text += f". {steps} and tuning used only the training samples of each split."
     reused = " and enlarged for the reuse of samples in training"
     if settings["scheme"] == "cohorts":
-        text += " The cohorts' scores were combined with random effects (DerSimonian and Laird)."
+        text += (
+            " The cohorts' scores were combined with random effects (DerSimonian and Laird), "
+            "doubling the variance since each cohort also trains the models for the others."
+        )
     elif settings["splits"] > 1:
         pooled = "Folds were too small to score alone, so each repeat's predictions were pooled."
         text += f" {pooled if settings['pooled'] else 'Scores are means over the folds.'}"
@@ -136,12 +140,13 @@ def _scoring(findings: Findings) -> str:
 def methods_paragraphs(findings: Findings) -> list[str]:
     """The study, the models, their scoring, and the tests of the genes."""
     tests = (
-        "Each gene was tested alone by regression on the outcome in the training samples, with "
+        "Each gene was tested alone by regression on the outcome in the training samples, "
+        "within any cohorts and batches, with "
         "false discovery rates by Benjamini and Hochberg's method."
     )
     if len(findings.gene_sets):
         tests += (
-            f" {counted(findings.gene_sets.gene_set.nunique(), 'gene set')} were each compared "
+            f" Each gene set ({findings.gene_sets.gene_set.nunique():,} in all) was compared "
             "with the other measured genes, allowing for the correlation within the set."
         )
     study = f"The study had {describe_study(findings)}. {_preprocessing(findings)}"

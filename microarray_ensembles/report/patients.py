@@ -14,6 +14,7 @@ import pandas as pd
 from ..base.phrases import counted, in_words
 from ..outcomes.class_names import spoken
 from .clinical_plots import plot_contributions, plot_placement
+from .numbers import percent
 from .page import Page, figure_uri, render_page
 
 # %% ../../nbs/report/05_patients.ipynb #f80df51f
@@ -26,9 +27,10 @@ def _finding(row: pd.Series, prediction: Any) -> tuple[str, str]:
         return "No call", row.reason
     if prediction.at is not None:
         chance = row[f"risk_by_{prediction.at:g}"]
-        return f"{row.risk_group.capitalize()} risk", (
-            f"The chance of the event by time {prediction.at:g} is {chance:.0%}, and the hazard "
-            f"{np.exp(row.risk_score):.2g} times that of the median training patient."
+        level = "About average" if abs(row.risk_score) < 0.1 else row.risk_group.capitalize()
+        return f"{level} risk", (
+            f"The chance of the event by time {prediction.at:g} is {percent(chance)}, and the "
+            f"hazard {np.exp(row.risk_score):.2f} times that of the median training patient."
         )
     risks = {name: row[f"risk_{name}"] for name in prediction.prevalence}
     shown = (
@@ -36,8 +38,11 @@ def _finding(row: pd.Series, prediction: Any) -> tuple[str, str]:
         if prediction.threshold
         else sorted(risks, key=lambda n: -risks[n])[:3]
     )
-    chances = (f"{spoken(name, None)} is {risks[name]:.0%}" for name in shown)
-    return spoken(row.predicted, None), f"The chance of {in_words(chances)}."
+    chances = (f"{spoken(name, None)} is {percent(risks[name])}" for name in shown)
+    text = f"The chance of {in_words(chances)}."
+    if prediction.threshold:
+        text += f" It is called above {percent(prediction.threshold['risk'])}."
+    return spoken(row.predicted, None), text
 
 
 def _patient(row: pd.Series, prediction: Any) -> dict[str, Any]:

@@ -242,8 +242,7 @@ def evaluate(
     cohort : array-like or str, optional
         Each sample's cohort, or the annotation that holds it, for several cohorts in one table.
     prevalence : float or dict, optional
-        The mix of classes among new patients, as in `predict`. It sets the predictive values, and
-        is assumed for a cohort that is adapted to.
+        The mix of classes among new patients, as in `predict`. It sets the predictive values.
     sensitivity, specificity : float, optional
         Give one, to set the threshold of the calls for it inside each fold.
     gene_sets : path or dict, optional

@@ -23,8 +23,9 @@ from ..data.names import find_name
 from ..evaluation.cohorts import Cohort, as_cohorts
 from ..evaluation.joining import find_patients
 from ..evaluation.statistics import score_once
+from ..models.explanation import MOST_FORMULA_GENES
 from ..models.left_out import gene_scores
-from ..models.pipeline import Model, as_model
+from ..models.pipeline import MOST_ABSENT_WEIGHT, Model, as_model
 from ..models.preprocess import MOST_FAULTY
 from ..models.store import load_model
 from ..outcomes.class_names import choose_positive, class_numbers
@@ -44,7 +45,11 @@ from .explaining import explained
 from .prediction import Prediction
 
 # %% ../../nbs/workflows/04_predict.ipynb #5aea5e1f
-NO_CLASS = "It fits none of the model's classes: it scores far below the usual for each of them."
+NO_CLASS = (
+    "It fits none of the model's classes: it scores far below the usual for each of them. If it "
+    "comes from another laboratory, train with --adapt-to."
+)
+_NOTABLE_WEIGHT = 0.1
 
 
 def _score(cohort: Cohort, made: Predictions, outcome: Outcome) -> dict[str, Any]:
@@ -59,7 +64,9 @@ def _centred_on_itself(values: np.ndarray) -> bool:
     return len(some) >= 3 and off_centre < 0.02 * some.std().median() / np.sqrt(len(some))
 
 
-def _warnings(cohort: Cohort, faults: np.ndarray, absent: list[str], seen: np.ndarray) -> list[str]:
+def _warnings(
+    cohort: Cohort, faults: np.ndarray, absent: list[str], seen: np.ndarray, gaps: np.ndarray
+) -> list[str]:
     data = cohort.data
     ids, labelled = data.X.index, data.y is not None
     seen_ids = ids[seen]
@@ -70,6 +77,12 @@ def _warnings(cohort: Cohort, faults: np.ndarray, absent: list[str], seen: np.nd
             "of classes whatever they are. The calls hold only if their mix is the same."
         )
     warnings += [f"No call for {quoted(ids[faults == f])}. {f}" for f in dict.fromkeys(faults) if f]
+    if gaps.any():
+        first = np.flatnonzero(gaps)[0]
+        warnings.append(
+            f"Used training means for empty cells that matter in {quoted(ids[gaps != ''])}. "
+            f"In '{ids[first]}': {gaps[first]}"
+        )
     if absent:
         warnings.append(
             f"Used training means for {counted(len(absent), 'absent gene')}: {quoted(absent)}."
@@ -252,15 +265,20 @@ def predict(
     seen = model.preprocessor.seen_in_training(arrays) & usable
     if hasattr(model, "typical_"):
         reasons[usable & ~seen & model.typical_.strangers(gene_scores(*deciding))] = NO_CLASS
-    # Samples that fit no class are scored by their best guess: leaving them out would flatter.
+    if arrays.empty.shape[1] <= MOST_FORMULA_GENES:  # In a panel, no other gene stands in for one.
+        reasons = np.where(
+            reasons == "", model.lost_weight(arrays.empty, MOST_ABSENT_WEIGHT), reasons
+        )
     known = pd.Series(cohort.data.y, cohort.data.X.index).notna().to_numpy()
     score, scored = None, known & usable & ~seen
     if scored.any():
         labelled = cohort.subset(scored)
         score = _score(labelled, answers.made.take(scored), answers.outcome(labelled))
+        score["uncalled"] = int((reasons[scored] != "").sum())
     absent = model.preprocessor.genes_[arrays.absent].tolist()
     table = _table(cohort, answers, arrays.faults, seen, reasons)
-    warnings = _warnings(cohort, reasons, absent, seen)
+    gaps = model.lost_weight(arrays.empty & ~arrays.absent, _NOTABLE_WEIGHT)
+    warnings = _warnings(cohort, reasons, absent, seen, np.where(reasons == "", gaps, ""))
     result = Prediction(table, score, absent, warnings, cohort.data.notes, **answers.facts)
     explaining = partial(explained, result, model, arrays, cohort, answers.positive)
     return explaining() if explain else replace(result, _explained=partial(explaining, False))

@@ -19,7 +19,7 @@ from ..base.files import PAGE, check_writable, write_result
 from ..base.phrases import counted, printable, remarks, wrapped
 from ..data.gene_names import gene_labels
 from ..data.output import csv_text, plain
-from ..report.numbers import interval, risks_in_words
+from ..report.numbers import interval, number, percent, risks_in_words
 from ..report.page import Page
 
 # %% ../../nbs/workflows/03b_prediction.ipynb #b85ddebc
@@ -28,13 +28,13 @@ _TITLES = {"auc": "AUC", "mcc": "MCC", "c_index": "C", "time_auc": "AUC at the s
 
 def _score_in_words(score: dict[str, Any]) -> str:
     samples = counted(score["n"], "new labelled sample")
-    text = (
-        f"Right on {score['accuracy']:.0%} of {samples}."
-        if "accuracy" in score
-        else f"On {samples}:"
-    )
+    if score["uncalled"]:
+        samples += f", counting the best guess for {score['uncalled']} with no call"
+    text = f"On {samples}:"
+    if "accuracy" in score:
+        text = f"Right on {percent(score['accuracy'])} of {samples}."
     return text + "".join(
-        f" {title} {score[name]:.2f} (95% interval {interval(score, name)})."
+        f" {title} {number(score[name])} (95% interval {interval(score, name)})."
         for name, title in _TITLES.items()
         if not pd.isna(score.get(name))
     )
@@ -71,7 +71,8 @@ class Prediction:
         probabilities treat the classes as equally common, and risks do not. For survival it has
         `risk_score` (a log hazard ratio), `risk_group` and `risk_by_<time>`.
     score : dict or None
-        The metrics, on the labelled samples that were not trained on.
+        The metrics, on the labelled samples that were not trained on. The `uncalled` among them
+        count with their best guess, since leaving them out would flatter.
     absent_genes : list of str
         Genes that were filled in with their training means.
     prevalence, threshold : dict or None

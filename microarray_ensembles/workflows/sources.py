@@ -23,6 +23,7 @@ import pandas as pd
 from ..base.errors import InputError, about
 from ..base.phrases import counted, quoted
 from ..data.dataset import Dataset, as_dataset
+from ..data.follow_up import event_column
 from ..data.labels import SharedRename
 from ..data.names import name_key
 from ..data.reading import read_expression
@@ -116,7 +117,7 @@ class Options:
                 "a TOML file), even if they are in the same sample sheet."
             )
         if "event" in own:  # The reader then looks for that column, and guesses no other.
-            own.setdefault("target", own["event"].partition("=")[0].strip())
+            own.setdefault("target", event_column(own["event"]))
         reading: Any = {key: own.pop(key) for key in Reading.__annotations__ if key in own}
         return cls(reading, **own)
 
