@@ -193,10 +193,9 @@ def compare_variants(seed: int, n_jobs: int) -> dict[str, pd.DataFrame]:
 
 
 def bosio_tables(**settings: Any) -> dict[str, pd.DataFrame]:
-    result = reproduce_bosio(official_splits(), **settings)
-    scores, rivals, _, studies = (section.table for section in result.write_up.sections)
-    means = against_kun(result.tables["comparison"], list(bosio.TABLE_I))
-    return {"bosio": scores, "bosio-means": means, "bosio-studies": studies, "bosio-rivals": rivals}
+    sections = reproduce_bosio(official_splits(), **settings).write_up.sections
+    scores, rivals, _, studies = (section.table for section in sections)
+    return {"bosio": scores, "bosio-studies": studies, "bosio-rivals": rivals}
 
 
 def dittman_tables(**settings: Any) -> dict[str, pd.DataFrame]:

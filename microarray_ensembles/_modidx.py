@@ -141,6 +141,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                                    'microarray_ensembles/data/conventions.py')},
             'microarray_ensembles.data.covariates': { 'microarray_ensembles.data.covariates._gives_away': ( 'data/covariates.html#_gives_away',
                                                                                                             'microarray_ensembles/data/covariates.py'),
+                                                      'microarray_ensembles.data.covariates._splits': ( 'data/covariates.html#_splits',
+                                                                                                        'microarray_ensembles/data/covariates.py'),
                                                       'microarray_ensembles.data.covariates.candidate_covariates': ( 'data/covariates.html#candidate_covariates',
                                                                                                                      'microarray_ensembles/data/covariates.py'),
                                                       'microarray_ensembles.data.covariates.check_coding': ( 'data/covariates.html#check_coding',

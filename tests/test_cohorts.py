@@ -102,6 +102,15 @@ def test_cohorts_with_different_mixes_are_no_signal():
     assert result.verdict == "no" and "Used only for training" in " ".join(result.warnings)
 
 
+def test_the_clinics_prevalence_leaves_a_tested_cohorts_calls_alone():
+    usual, rare = (
+        evaluate(cohort(1), test=cohort(2, "counts"), prevalence=share, **QUICK)
+        for share in (None, 0.02)
+    )
+    assert usual.settings["adapted"] and usual.predictions.equals(rare.predictions)
+    assert rare.predictive_values["prevalence"] == 0.02
+
+
 def test_a_shared_patient_is_not_scored():
     first, second = cohort(1), cohort(2)
     first.samples["patient"], second.samples["patient"] = np.arange(40), np.arange(35, 75)

@@ -77,12 +77,47 @@ def test_the_verdict_and_the_permutation_test(own, verdict):
 
 
 def test_copies_of_a_patient_give_no_signal():
-    data, rows = study(40, own=0), np.repeat(np.arange(40), 3)
-    X = data.X.to_numpy()[rows] + np.random.default_rng(1).normal(0, 0.4, (120, 200))
-    y = survival_array(data.samples.event.iloc[rows], data.samples.time.iloc[rows])
-    assert evaluate(X, y, groups="none", **QUICK).verdict == "yes"
-    result = evaluate(X, y, groups=rows, **QUICK)
-    assert result.verdict == "no" and result.risk_groups.patients.sum() == 40
+    scores, rows = {"none": [], "patients": []}, np.repeat(np.arange(40), 3)
+    for seed in range(5):  # One study in 40 gets a Yes by luck.
+        data = study(40, own=0, seed=seed)
+        X = data.X.to_numpy()[rows] + np.random.default_rng(9).normal(0, 0.4, (120, 200))
+        y = survival_array(data.samples.event.iloc[rows], data.samples.time.iloc[rows])
+        for name, groups in [("none", "none"), ("patients", rows)]:
+            result = evaluate(X, y, groups=groups, **QUICK)
+            scores[name].append(result.summary.c_index[0])
+    assert np.mean(scores["none"]) > 0.7 and abs(np.mean(scores["patients"]) - 0.5) < 0.1
+    assert result.risk_groups.patients.sum() == 40
+
+
+def test_months_beside_years_are_refused():
+    years, short = study(), study(seed=2)
+    short = changed(short, time=short.samples.time * 0.6 * 12)
+    with pytest.raises(InputError, match="different units"):
+        evaluate(years, test=short, **FOLLOWED, **QUICK)
+
+
+def test_a_validation_set_must_code_its_covariates_alike():
+    other = study(seed=2)
+    for columns in [{"age": other.samples.age * 12}, {"grade": other.samples.grade + " grade"}]:
+        with pytest.raises(InputError, match="one way and one unit"):
+            asked = {"test": changed(other, **columns), "covariates": ["age", "grade"]}
+            evaluate(study(), **asked, **FOLLOWED, **QUICK)
+
+
+def test_an_echo_of_a_covariate_that_the_validation_set_lacks_earns_no_yes():
+    home, other = study(250, own=0, clinical=1), study(250, own=0, clinical=1, seed=2)
+    asked = {"test": changed(other, age=np.nan), "covariates": ["age"]}
+    result = evaluate(home, **asked, **FOLLOWED, **QUICK)
+    assert result.added_value["low"] > 0 and result.verdict == "unclear"
+
+
+def test_copies_of_a_patient_do_not_narrow_the_calibration():
+    data, rows = study(), np.repeat(np.arange(120), 4)
+    X = data.X.to_numpy()[rows] + np.random.default_rng(0).normal(0, 0.1, (480, 200))
+    for y in (survival_array(data.samples.event, data.samples.time), data.samples.event.to_numpy()):
+        once, copied = evaluate(X[::4], y, **QUICK), evaluate(X, y[rows], groups=rows, **QUICK)
+        widths = [r.calibration_line.eval("high - low")["intercept"] for r in (once, copied)]
+        assert widths[1] > 0.8 * widths[0] and round(copied.calibration.samples.sum()) <= 120
 
 
 def test_a_batch_with_its_own_hazard_earns_no_yes():

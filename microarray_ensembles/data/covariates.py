@@ -71,6 +71,12 @@ def _gives_away(column: pd.Series, labels: pd.Series) -> bool:
     return column.nunique() <= len(column) / 3 and labels.groupby(column).nunique().max() == 1
 
 
+def _splits(marked: pd.Series, labels: pd.Series) -> bool:
+    """Whether nearly all of one class are marked, and hardly any of another."""
+    shares = marked.groupby(labels).agg(["mean", "size"]).query("size >= 10")["mean"]
+    return shares.max() - shares.min() > 0.85
+
+# %% ../../nbs/data/22_covariates.ipynb #40fcf6e8
 def objection(column: pd.Series, labels: pd.Series, times: pd.Series | None) -> str:
     """Why a column that was read cannot be a covariate, or "". An event has `times`."""
     if column.nunique() < 2:
@@ -79,9 +85,12 @@ def objection(column: pd.Series, labels: pd.Series, times: pd.Series | None) -> 
         return f"has {column.nunique()} different words, like ids or dates"
     if column.name == labels.name or _gives_away(column, labels):
         return "is the outcome itself, or gives it away"
-    blanks = column.isna().groupby(labels).agg(["mean", "size"]).query("size >= 10")["mean"]
-    if blanks.max() - blanks.min() > 0.8:
+    if _splits(column.isna(), labels):
         return "is filled in for one outcome and blank for the other"
+    if times is not None and any(
+        _splits(column == v, labels) for v in column.value_counts().index[:2]
+    ):
+        return "all but says who had the event"
     if times is not None and column.dtype.kind == "f" and times.nunique() > 5:
         if abs(column.corr(times, method="spearman")) > 0.95:
             return "is the follow-up time, or all but a copy of it"

@@ -46,7 +46,7 @@ def left_out_scores(
         with routed(inner := clone(fitted), None if groups is None else groups[~out]) as metadata:
             inner.fit(values[~out], y[~out], **metadata, **params)
             if panel:
-                values = X[:, top_genes(np.abs(inner.gene_weights()), panel)]
+                values = np.asarray(X)[:, top_genes(np.abs(inner.gene_weights()), panel)]
                 inner.fit(values[~out], y[~out], **metadata)
         scores[out] = gene_scores(inner, values[out])
     return scores

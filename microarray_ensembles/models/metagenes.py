@@ -77,6 +77,7 @@ class Metagenes(TransformerMixin, BaseEstimator):
 
     Examples
     --------
+    >>> from microarray_ensembles import Metagenes
     >>> X = [[1, 5, 2], [2, 1, 4], [3, 4, 7], [4, 2, 8]]
     >>> tree = Metagenes().fit(X)
     >>> tree.transform(X).shape
