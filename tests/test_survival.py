@@ -89,19 +89,62 @@ def test_copies_of_a_patient_give_no_signal():
     assert result.risk_groups.patients.sum() == 40
 
 
-def test_months_beside_years_are_refused():
-    years, short = study(), study(seed=2)
-    short = changed(short, time=short.samples.time * 0.6 * 12)
-    with pytest.raises(InputError, match="different units"):
-        evaluate(years, test=short, **FOLLOWED, **QUICK)
+def test_far_longer_follow_up_is_queried_in_the_verdict():
+    longer = changed(other := study(seed=2), time=other.samples.time * 6)
+    assert "different units" in evaluate(study(), test=longer, **FOLLOWED, **QUICK).judgement.text
 
 
 def test_a_validation_set_must_code_its_covariates_alike():
-    other = study(seed=2)
-    for columns in [{"age": other.samples.age * 12}, {"grade": other.samples.grade + " grade"}]:
-        with pytest.raises(InputError, match="one way and one unit"):
-            asked = {"test": changed(other, **columns), "covariates": ["age", "grade"]}
-            evaluate(study(), **asked, **FOLLOWED, **QUICK)
+    other, asked = study(seed=2), {"covariates": ["age", "grade"]} | FOLLOWED | QUICK
+    with pytest.raises(InputError, match="in one way"):
+        evaluate(study(), test=changed(other, grade=other.samples.grade + " grade"), **asked)
+    result = evaluate(study(), test=changed(other, age=other.samples.age * 12), **asked)
+    assert "another unit" in result.judgement.text
+    assert "unit" not in evaluate(study(), test=changed(other, grade="low"), **asked).answer
+
+
+def test_a_batch_beside_a_covariate_is_not_added_value():
+    data, late = study(400, own=0, clinical=1), np.arange(400) % 2
+    data.X.iloc[:, 20:40] += 1.5 * late[:, None]
+    data = changed(data, time=data.samples.time / 4**late, run=late)
+    result = evaluate(data, covariates=["age"], **FOLLOWED, **QUICK)
+    assert result.added_value["low"] > 0 and result.verdict == "unclear"
+    assert "clinical risk" in result.judgement.text
+
+
+def test_genes_can_add_to_a_covariate_that_marks_one_of_three_classes():
+    data, subtype = study(150), np.arange(150) % 3
+    data.X.iloc[:, 20:40] += 1.5 * subtype[:, None]
+    known = pd.DataFrame({"er": np.where(subtype, "pos", "neg")}, data.X.index)
+    assert evaluate(data.X, subtype, covariates=known, **QUICK).verdict == "yes"
+
+
+def test_a_cohort_that_ends_before_the_stated_time_has_no_brier_score():
+    time, event = (other := study(seed=2)).samples.time, other.samples.event
+    young = changed(other, time=time.clip(upper=0.6), event=event * (time < 0.6))
+    result = evaluate(study(), test=young, at=1, **FOLLOWED, **QUICK)
+    assert result.summary.brier.isna().all() and result.calibration_line.empty
+    assert result.verdict == "yes" and "Kaplan-Meier" in result.to_html()
+
+
+@pytest.mark.parametrize("covariates", [None, ["age"]])
+def test_a_model_of_several_cohorts_gives_the_first_ones_chances(covariates):
+    mild, grave = study(300), study(300, seed=2)
+    grave = changed(grave, time=grave.samples.time / 3)
+    model = train([mild, grave], at=0.5, covariates=covariates, **FOLLOWED)
+    truth = 1 - np.exp(-0.5 * np.exp(np.random.default_rng(0).normal(size=10_000))).mean()
+    assert abs(predict(model, study(300, seed=3)).table["risk_by_0.5"].mean() - truth) < 0.06
+
+
+def test_risks_by_a_horizon_count_those_who_were_left_out(tmp_path):
+    data = study(600)
+    training = train(data, horizon=2, out=tmp_path / "model.npz", **FOLLOWED)
+    truth = 1 - np.exp(-2 * np.exp(np.random.default_rng(0).normal(size=10_000))).mean()
+    assert (training.labels == "event by 2").mean() > truth + 0.08
+    share = predict(tmp_path / "model.npz", data.X[:2]).prevalence["event by 2"]
+    assert abs(share - truth) < 0.05
+    values = evaluate(data, horizon=2, **FOLLOWED, **QUICK).predictive_values
+    assert np.isclose(values["prevalence"], share)
 
 
 def test_an_echo_of_a_covariate_that_the_validation_set_lacks_earns_no_yes():

@@ -4,10 +4,11 @@
 
 # %% auto #0
 __all__ = ['MOST_LEVELS', 'read_covariate', 'covariate_note', 'objection', 'check_covariates', 'candidate_covariates',
-           'check_coding']
+           'coding_concerns']
 
 # %% ../../nbs/data/22_covariates.ipynb #b1444a38
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -17,6 +18,7 @@ from ..base.errors import InputError
 from ..base.phrases import counted, in_words, quoted
 from .annotations import as_measurements, as_texts
 from .cells import cell_text
+from .concerns import Concern
 from .dataset import Dataset
 from .follow_up import as_event, is_follow_up
 from .labels import unify_spellings
@@ -120,19 +122,16 @@ def candidate_covariates(data: Dataset, labels: pd.Series, times: pd.Series | No
     return names
 
 # %% ../../nbs/data/22_covariates.ipynb #5b26fff6
-def check_coding(column: pd.Series, sides: np.ndarray) -> None:
-    """Refuse a covariate that a cohort or validation set writes in its own way."""
+def coding_concerns(column: pd.Series, sides: np.ndarray) -> Iterator[Concern]:
+    """Refuse levels that one cohort writes in its own way, and query far larger numbers."""
     for side in np.unique(sides):
         own, others = column[sides == side].dropna(), column[sides != side].dropna()
         if min(len(own), len(others)) < 5:
             continue
-        if column.dtype.kind == "f":
-            unlike = column.min() > 0 and own.quantile(0.75) > 6 * others.quantile(0.75)
-        else:
-            unlike = own.isin(others).mean() < 0.5
-        if unlike:
-            one, other = (quoted(map(cell_text, part.unique()), 4) for part in (own, others))
-            raise InputError(
-                f"The covariate '{column.name}' is {one} in one cohort and {other} elsewhere. "
-                "Write it in one way and one unit, or leave it out."
-            )
+        one, other = (quoted(map(cell_text, part.unique()), 4) for part in (own, others))
+        found = f"The covariate '{column.name}' is {one} in one cohort and {other} elsewhere"
+        if column.dtype.kind != "f":
+            if max(own.isin(others).mean(), others.isin(own).mean()) < 0.5:
+                raise InputError(f"{found}. Write it in one way, or leave it out.")
+        elif column.min() > 0 and own.quantile(0.75) > 6 * others.quantile(0.75):
+            yield Concern("covariates", f"{found}, as if in another unit.", effect="qualify")

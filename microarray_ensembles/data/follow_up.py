@@ -41,8 +41,6 @@ _TRUTHS |= dict.fromkeys(["0", "false", "f", "no", "n"], False)
 
 def _meaning(text: str, heading: str) -> bool | None:
     """Whether a value says that the event happened, or None if it does not say."""
-    if legend := re.search(rf"\b{re.escape(text)} ?= ?([^\d,;/)]+)", heading):
-        return _meaning(legend[1].strip(), re.split(r"[(\[]", heading)[0])
     if text.casefold() in _TRUTHS:
         title = words_of(heading)
         survived = "surviv" in title and text.isalpha() and not _HAPPENED.search(title)
@@ -51,6 +49,19 @@ def _meaning(text: str, heading: str) -> bool | None:
     rest, denials = _DENIED.subn("", words_of(text))
     happened, spared = bool(_HAPPENED.search(rest)), bool(denials or _SPARED.search(rest))
     return None if happened == spared or _NEGATED.search(rest) else happened
+
+
+def _meanings(present: list[str], heading: str) -> dict[str, bool | None]:
+    """By any legend in the heading. Of two codes, it need explain only one."""
+    title = re.split(r"[(\[]", heading)[0]
+    codes = re.findall(r"\b(\d) ?= ?([^\d,;/)]+)", heading)
+    legend = {code: _meaning(words.strip(), title) for code, words in codes}
+    others = [text for text in present if text not in legend]
+    if not legend or not all(map(str.isdigit, present)):
+        return {text: _meaning(text, heading) for text in present}
+    if len(others) == 1 and {*legend.values()} in ({True}, {False}):
+        legend[others[0]] = not any(legend.values())
+    return {text: legend.get(text) for text in present}
 
 
 def _named(value: str, present: list[str]) -> list[str] | None:
@@ -74,7 +85,7 @@ def read_events(column: pd.Series, value: str | None = None) -> tuple[pd.Series,
     texts, heading = as_texts(column), str(column.name)
     present = list(texts.dropna().unique())
     if value is None:
-        meanings = {text: _meaning(text, heading) for text in present}
+        meanings = _meanings(present, heading)
     elif named := _named(value, present):
         meanings = {text: text in named for text in present}
     else:

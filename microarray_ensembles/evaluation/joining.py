@@ -8,7 +8,7 @@ __all__ = ['Design', 'preprocessor_for', 'on_one_scale', 'find_patients', 'techn
 
 # %% ../../nbs/evaluation/03c_joining.ipynb #9cab7511
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -23,8 +23,8 @@ from ..base.phrases import counted, quoted
 from ..data.checks import find_concerns, misscaled
 from ..data.concerns import Concern
 from microarray_ensembles.data.covariates import (
-    check_coding,
     check_covariates,
+    coding_concerns,
     covariate_note,
     read_covariate,
 )
@@ -55,8 +55,9 @@ from ..models.preprocess import MOST_FAULTY, Preprocessor, check_varied
 from ..outcomes.class_names import as_written
 from ..outcomes.classes import Aim, Classes, class_shares
 from ..outcomes.outcome import Outcome
-from ..outcomes.survival import Survival
+from ..outcomes.survival import Survival, unlike_follow_up
 from ..outcomes.survival_metrics import survival_array
+from ..outcomes.survival_tables import kaplan_meier, read_curve
 
 # %% ../../nbs/evaluation/03c_joining.ipynb #ca3f3f4b
 @dataclass(frozen=True)
@@ -384,8 +385,6 @@ def _covariates(cohorts: list[Cohort], labels: pd.Series) -> pd.DataFrame | None
     if cohorts[0].times is not None:
         times = pd.concat([cohort.times for cohort in cohorts], ignore_index=True)
     check_covariates(table, labels.reset_index(drop=True), times)
-    for name in table:
-        check_coding(table[name], _sides(cohorts))
     return table.set_axis(labels.index)
 
 
@@ -403,6 +402,32 @@ def _beyond_reach(outcome: Outcome, patients: np.ndarray) -> list[Concern]:
     return [Concern("threshold", text)]
 
 # %% ../../nbs/evaluation/03c_joining.ipynb #8b666990
+def _unit_concerns(
+    cohorts: list[Cohort], outcome: Outcome, covariates: pd.DataFrame | None
+) -> Iterator[Concern]:
+    sides = _sides(cohorts)
+    for _, column in pd.DataFrame(covariates).items():
+        yield from coding_concerns(column, sides)
+    if isinstance(outcome, Survival) and (doubt := unlike_follow_up(outcome.y(), sides, 4.5)):
+        yield Concern("follow-up", doubt, effect="qualify")
+
+
+def _horizon_share(cohorts: list[Cohort], outcome: Outcome) -> float | None:
+    """How common the event is by the horizon, counting those who were censored and left out."""
+    if not (horizon := cohorts[0].horizon) or not isinstance(outcome, Classes):
+        return None
+    rows = pd.concat(
+        pd.DataFrame({"time": c.times, "label": c.data.y, "held_out": c.held_out})
+        for c in cohorts
+        if c.times is not None
+    )
+    rows = rows[rows.time.notna() & (rows.held_out == rows.held_out.any())]
+    share = (
+        1 - read_curve(kaplan_meier(rows.time, rows.label == outcome.names[0]), horizon).survival
+    )
+    return float(share) if 0 < share < 1 else None
+
+
 def _matrix(cohorts: list[Cohort], design: Design, adapt: bool) -> _Matrix:
     first, last = cohorts[0], cohorts[-1]
     preprocessor = preprocessor_for(first, design)
@@ -414,7 +439,7 @@ def _matrix(cohorts: list[Cohort], design: Design, adapt: bool) -> _Matrix:
 # %% ../../nbs/evaluation/03c_joining.ipynb #29b2822b
 def join_cohorts(cohorts: list[Cohort], design: Design, adapt: bool = False) -> Study:
     """The labelled samples as one study, without splits. `adapt` forces adaptation."""
-    matrix = _matrix(cohorts, design, adapt)
+    given, matrix = cohorts, _matrix(cohorts, design, adapt)
     cohorts, values, platforms = matrix.cohorts, matrix.values, matrix.platforms
     held_out = np.concatenate([cohort.held_out for cohort in cohorts])
     table = np.repeat(range(len(cohorts)), [len(cohort.held_out) for cohort in cohorts])
@@ -435,6 +460,7 @@ def join_cohorts(cohorts: list[Cohort], design: Design, adapt: bool = False) -> 
     samples["batch"] = None if batch is None else batch.to_numpy()
     concerns, notes = _remarks(matrix, design)
     concerns += [*tied, *confounding(factors[~held_out], signal[~held_out])]
+    concerns += _unit_concerns(cohorts, outcome, covariates)
     concerns += _beyond_reach(outcome.take(~held_out), patients[~held_out])
     notes += [] if covariates is None else [covariate_note(covariates)]
     expression, kept = pd.DataFrame(values, labels.index, matrix.genes, copy=False), patients >= 0
@@ -449,4 +475,5 @@ def join_cohorts(cohorts: list[Cohort], design: Design, adapt: bool = False) -> 
         concerns=concerns,
         notes=notes,
         covariates=None if covariates is None else covariates[kept],
+        event_share=_horizon_share(given, outcome),
     )

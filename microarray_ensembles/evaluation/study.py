@@ -41,6 +41,7 @@ class Study:
     concerns: list[Concern] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     covariates: pd.DataFrame | None = None
+    event_share: float | None = None  # by a horizon, before the censored were left out
 
     @property
     def patients(self) -> np.ndarray:

@@ -49,7 +49,7 @@ def within_batches(study: Study, predictions: Predictions, plan: ScoringPlan) ->
     """A row for each suspect `factor`: the `samples` compared, the `score`, `low` and `high`."""
     scored = np.unique(plan.samples)
     suspects = _suspects(study.factors.iloc[scored], study.outcome.take(scored).signal())
-    return _scores_within(suspects.items(), study, predictions, plan)
+    return _scores_within(suspects.items(), study, predictions, plan, every_class=True)
 
 
 def _scores_within(
@@ -57,6 +57,7 @@ def _scores_within(
     study: Study,
     predictions: Predictions,
     plan: ScoringPlan,
+    every_class: bool = False,
 ) -> pd.DataFrame:
     positions, made = _per_sample(predictions, plan)
     outcome, rows = study.outcome.take(positions), []
@@ -64,7 +65,7 @@ def _scores_within(
         sets = comparable_sets(factor, outcome.signal())
         mixed = np.isin(sets, [k for k in set(sets) - {-1} if outcome.take(sets == k).pairs()])
         limits = (np.nan,) * 3
-        if mixed.any() and outcome.covers(mixed):
+        if mixed.any() and (outcome.covers(mixed) or not every_class):
             patients = study.patients[positions][mixed]
             limits = estimate_within(
                 outcome.take(mixed), made.take(mixed), sets[mixed], patients, plan
@@ -155,17 +156,25 @@ def weigh(
     return Verdict("yes", f"Yes: gene expression {does}{_how_well(score, low, metric)}.")
 
 # %% ../../nbs/evaluation/13_verdict.ipynb #cc49ed2d
-def _echo(study: Study, predictions: Predictions, plan: ScoringPlan) -> Verdict | None:
-    scored = np.unique(plan.samples)
-    known = pd.DataFrame(study.covariates).iloc[scored].reset_index(drop=True)
-    factors = [(f"'{name}'", column) for name, column in known.items()]
+def _likenesses(study: Study, scored: np.ndarray) -> Iterator[tuple[str, pd.Series]]:
+    outcome, known = study.outcome.take(scored), pd.DataFrame(study.covariates).iloc[scored]
+    yield from ((f"'{name}'", column) for name, column in known.items())
+    batches = study.factors.iloc[scored]
+    batches = batches.loc[:, batches.columns.isin(list(_suspects(batches, outcome.signal())))]
     whole = known.notna().all(axis=1).to_numpy()
-    outcome = study.outcome.take(scored)
-    if len(factors) > 1 and whole.mean() >= 0.5 and outcome.covers(whole):
-        clinic = Clinic.fit(known[whole], outcome.take(whole).y())
-        risks = gene_scores(clinic.model, clinic.inputs(known)).T
-        factors += [("their clinical risk", pd.Series(risk).where(whole)) for risk in risks]
-    within, metric = _scores_within(factors, study, predictions, plan), outcome.metrics[0]
+    both = known.assign(**{name: batch.to_numpy() for name, batch in batches.items()})
+    if both.shape[1] > 1:
+        risks = np.zeros((len(scored), 1))
+        if outcome.take(whole).pairs():
+            clinic = Clinic.fit(both[whole], outcome.take(whole).y())
+            risks = gene_scores(clinic.model, clinic.inputs(both))
+        name = in_words(["their clinical risk", *batches])
+        yield from ((name, pd.Series(risk).where(whole)) for risk in risks.T)
+
+
+def _echo(study: Study, predictions: Predictions, plan: ScoringPlan) -> Verdict | None:
+    factors, metric = _likenesses(study, np.unique(plan.samples)), study.outcome.metrics[0]
+    within = _scores_within(factors, study, predictions, plan)
     for name, samples, score, low, high in within.itertuples(index=False):
         if not low > metric.chance:
             found = f"no patients with different outcomes are known to be alike in {name}"
@@ -176,8 +185,8 @@ def _echo(study: Study, predictions: Predictions, plan: ScoringPlan) -> Verdict 
                 )
             return Verdict(
                 "unclear",
-                "Unclear: gene expression improves on the clinical model, but may only echo the "
-                f"covariates, since {found}.",
+                "Unclear: gene expression improves on the clinical model, but may only echo what "
+                f"is already known, since {found}.",
             )
     return None
 

@@ -74,6 +74,13 @@ class HazardModel(Linear, BaseEstimator):
         """Set the scale again from better left-out `scores`, and give them on it."""
         return self._calibrate(scores[:, 0] / self.slope_, y)[:, None]
 
+    def learn_baseline(self, scores: NDArray, y: NDArray) -> None:
+        """Take the chances from the follow-up of patients with these `scores`."""
+        loss = Cox(y)
+        steps = loss.events > 0
+        steps[-1] = True  # The last time says how far the model can see.
+        self.unique_times_, self.hazard_ = loss.times[steps], loss.baseline(scores)[steps]
+
     def _training_samples(self, X: ArrayLike, y: Any) -> tuple[NDArray, NDArray]:
         y = checked_survival(y)
         values = validate_data(self, X, dtype=[np.float64, np.float32], order="C")
@@ -89,10 +96,7 @@ class HazardModel(Linear, BaseEstimator):
         scores = np.nan_to_num(scores - centre)
         self.intercept_ = self.intercept_ - centre
         self.slope_ = slope or loss_slope(loss, scores)
-        steps = loss.events > 0
-        steps[-1] = True  # The last time says how far the model can see.
-        self.unique_times_ = loss.times[steps]
-        self.hazard_ = loss.baseline(self.slope_ * scores)[steps]
+        self.learn_baseline(self.slope_ * scores, y)
         return self.slope_ * scores
 
     def __sklearn_tags__(self) -> Tags:

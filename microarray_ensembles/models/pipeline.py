@@ -71,8 +71,9 @@ class Model(Pipeline):
 
     A fitted classifier has the training `class_counts_`, and the `positive_` class (None of
     several). `train` may add a `clinic_`, after which predictions need `covariates`, a
-    `threshold_` for the calls, the time `at_` which a survival model states its chances, and what
-    scores are `typical_`. A small linear model prints as a formula.
+    `threshold_` for the calls, the time `at_` which a survival model states its chances, the
+    `prevalence_` of classes from a horizon, and what scores are `typical_`. A small linear model
+    prints as a formula.
     """
 
     @classmethod
@@ -120,6 +121,7 @@ class Model(Pipeline):
             "clinic_",
             "threshold_",
             "at_",
+            "prevalence_",
             "typical_",
             "symbols_",
             "target_",

@@ -77,7 +77,9 @@ def with_status_at(y: np.ndarray, at: float) -> np.ndarray:
     followed = np.cumprod(np.r_[1, 1 - lost / np.maximum(exposed, 1)])
     case = y["event"] & (y["time"] <= at)
     chance = followed[np.searchsorted(times, np.minimum(y["time"], at))]
-    weight = (case | (y["time"] >= at)) / chance
+    # If follow-up ends sooner, nobody can stand in for the censored, and the events would mislead.
+    reached = y["event"].all() or (y["time"] >= at).any()
+    weight = reached * (case | (y["time"] >= at)) / chance
     status = np.empty(len(y), [*y.dtype.descr, ("case", bool), ("weight", float)])
     status["event"], status["time"] = y["event"], y["time"]
     status["case"], status["weight"] = case, weight

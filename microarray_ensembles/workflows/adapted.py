@@ -31,6 +31,7 @@ from ..models.panel import panel_model
 from ..models.pipeline import Model
 from ..models.preprocess import Preprocessor
 from ..models.routing import routed
+from ..outcomes.survival import FEWEST_EVENTS, Survival
 from .finishing import finish, symbols_of, target_of
 
 # %% ../../nbs/workflows/03a_adapted.ipynb #ff3dc352
@@ -55,6 +56,15 @@ def _fit(
     return model, transfer, values
 
 # %% ../../nbs/workflows/03a_adapted.ipynb #c5aca522
+def _first_cohort(study: Study) -> np.ndarray | None:
+    """Its samples, if it has the events and the follow-up for a baseline hazard of its own."""
+    if not isinstance(study.outcome, Survival):
+        return None
+    y = study.outcome.y()[study.cohorts == 0]
+    enough = y["event"].sum() >= FEWEST_EVENTS and y["time"].max() >= study.outcome.at
+    return study.cohorts == 0 if enough else None
+
+
 def adapted_model(
     cohorts: list[Cohort],
     target: Dataset | None,
@@ -86,6 +96,7 @@ def adapted_model(
         model = fit(settled, preprocessor=small.preprocessor, classifier=small.classifier)[0]
     if target is not None:  # Their labels were never seen, so these arrays may be scored.
         model.preprocessor.guard_.fingerprints = np.empty((0, 0))
+    home = None if target else _first_cohort(study)
     mix = in_words(map("{:.0%} {}".format, transfer.shares, getattr(model, "classes_", [])))
     note = (
         f"The model is for the platform of {arrays.name}, from "
@@ -94,9 +105,9 @@ def adapted_model(
         + (
             f"{mix}. --adapt-to and --prevalence change that."
             if mix
-            else "patients like the others."
+            else f"patients like {'the others' if home is None else 'those it had'}."
         )
     )
-    return finish(model, study, classifier, values, symbols_of(arrays)), replace(
+    return finish(model, study, classifier, values, symbols_of(arrays), home), replace(
         study, notes=[note, *study.notes]
     )

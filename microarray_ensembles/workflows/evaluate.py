@@ -95,6 +95,8 @@ class _Job:
         if not isinstance(outcome, Classes) or outcome.positive is None:
             return None
         share = (outcome.codes[scored] == outcome.positive).mean()
+        if given is None and self.study.event_share:
+            given = {outcome.names[0]: self.study.event_share}
         if given is not None:
             share = class_shares(given, outcome.names, outcome.positive)[outcome.positive]
         return predictive_values(row, float(share)) if 0 < share < 1 else None

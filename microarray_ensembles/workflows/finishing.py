@@ -49,16 +49,31 @@ def _training_scores(
     return scores, True
 
 
-def finish(model: Model, study: Study, full: Any, values: np.ndarray, symbols: pd.Series) -> Model:
-    """Complete a model. `full` is its method as fitted to the `values` of all genes."""
+def finish(
+    model: Model,
+    study: Study,
+    full: Any,
+    values: np.ndarray,
+    symbols: pd.Series,
+    home: np.ndarray | None = None,
+) -> Model:
+    """Complete a model. `full` is its method as fitted to the `values` of all genes.
+
+    A survival model's chances are for patients like those marked `home`, or else like all.
+    """
     outcome, y, last = study.outcome, target_of(study.outcome), model.classifier
     classes = outcome if isinstance(outcome, Classes) else None
     scores, left_out = _training_scores(model, study, full, values)
     if study.covariates is not None:
         model.clinic_ = Clinic.fit(study.covariates, y, scores, study.cohorts)
         scores = gene_scores(model.clinic_.model, model.clinic_.inputs(study.covariates, scores))
+    deciding = last if study.covariates is None else model.clinic_.model
+    if home is not None and isinstance(deciding, HazardModel):
+        deciding.learn_baseline(np.nan_to_num(scores[home, 0]), y[home])
     if classes:
         model.note_classes(np.bincount(classes.codes), classes.describe()["positive"])
+        if study.event_share:
+            model.prevalence_ = np.array([study.event_share, 1 - study.event_share])
         if (threshold := classes.threshold(lambda: scores)) is not None:
             model.threshold_ = threshold
     else:

@@ -116,7 +116,8 @@ def _classify(model: Model, deciding: tuple[Any, Any], positive: Any, prevalence
     number = choose_positive(
         names, counts, getattr(model, "positive_", None) if positive is None else positive
     )
-    mix = counts / counts.sum() if prevalence is None else class_shares(prevalence, names, number)
+    usual = getattr(model, "prevalence_", counts / counts.sum())
+    mix = usual if prevalence is None else class_shares(prevalence, names, number)
     if not mix.all():
         raise InputError(
             "At a prevalence of 0 or 1 every risk is certain. Give a share between them."
@@ -144,7 +145,7 @@ def _classify(model: Model, deciding: tuple[Any, Any], positive: Any, prevalence
 
 
 def _prognose(model: Model, deciding: tuple[Any, Any], at: float | None) -> _Answers:
-    times = model.classifier.unique_times_
+    times = (model.clinic_.model if model.covariates else model.classifier).unique_times_
     time = check_time(getattr(model, "at_", np.median(times)) if at is None else at, times[-1])
     made = predict_survival(*deciding, np.zeros(len(deciding[1])), time)
     calls = {"risk_score": made.scores[:, 0], "risk_group": GROUPS[made.predicted]}
