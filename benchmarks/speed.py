@@ -208,8 +208,9 @@ def scaling() -> Iterator[Row]:
     yield row("two classes, 6,000 x 5,000", many, "600 samples", few)
     few, many = (fit(classes, n, lambda rows: rows // 10) for n in (300, 1000))
     yield row("100 classes of 10 samples", many, "30 classes", few)
-    few, many = (fit(survival, n, times) for n in (500, 2000))
+    few, many, most = (fit(survival, n, times) for n in (500, 2000, 8000))
     yield row("survival, 2,000 x 5,000", many, "500 samples", few)
+    yield row("survival, 8,000 x 5,000", most, "2,000 samples", many)
 
 
 def clinical_study(n_samples: int, n_genes: int) -> me.Dataset:
